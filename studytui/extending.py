@@ -1,4 +1,4 @@
-"""What a paradigm or a bot in another package is built from. docs/packages.md shows how."""
+"""What a paradigm or a bot in another package is built from. docs/python.md shows how."""
 
 from studytui.api.checking import check_protocol
 from studytui.core.answers import Answer, Choice, Continue, Form, Number, Option, Scale, Text
