@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,8 @@ class Measure:
     """A measure without which this one misleads."""
     binary: bool = False
     """Each unit's value is 0 or 1. It gets Wilson's interval, as Student's covers too rarely."""
+    bounds: tuple[float, float] = field(default=(-inf, inf), compare=False)
+    """The least and the most that it can be, such as 0 and 1 for a share. Intervals end there."""
 
     # These change only what `compare` and the report show. The export keeps every value.
     higher_means: str = field(default="", compare=False)
