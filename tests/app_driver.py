@@ -5,24 +5,36 @@
 
 import asyncio
 import re
+import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
 from textual import events
 from textual.geometry import Size
+from textual.widgets import Input
 
 from studytui.core.interface import Interface
-from studytui.extending import Choice, Continue, Form, Page, Scale, Text
-from studytui.lab.flow import play_protocol
+from studytui.extending import Choice, Continue, Form, Number, Option, Page, Scale, Text
+from studytui.lab.flow import play_protocol, run_kiosk, run_visit
 from studytui.lab.typed_answers import keys_of
 from studytui.tui import screen_text
 from studytui.tui.app import PageApp
 from studytui.tui.fields import LONGEST_ONE_LINE_TEXT, MOST_POINTS_DRAWN
+from studytui.tui.monitor.app import ExperimenterApp
+from studytui.tui.screen_text import screen_rows
 from studytui.tui.session import AppFrontEnd
+from tests.lab_helpers import opened
 from tests.scripted_front_end import first_answer
 
 PATIENCE_S = 60
+HOSTILE = "[/x] \x1b]0;owned\x07[bold]=1+1"
+
+NAMES = ("Tufa", "Aima", "Reku", "Weki")
+WHO = Choice(question="Who?", options=[Option(name=name) for name in NAMES])
+SHARE = Number(question="What share?", minimum=0, maximum=100)
+WARMTH = Scale(question="How warm?", low="cold", high="warm")
+WHY = Text(question="Why?", max_length=20)
 
 
 def words(text):
@@ -215,3 +227,65 @@ async def play_through_app(session, answer_for=None, size=(80, 24), whole_histor
             assert not stuck, f"the app did not take {shown.answer!r}:\n{await person.screen()}"
         assert await person.task, "the app closed before the session's end"
     return seen
+
+
+class Viewer:
+    """Types into the real app and reads its screen."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def text(self):
+        return "\n".join(screen_rows(self.app.screen))
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        async with asyncio.timeout(60):
+            while not isinstance(self.app.focused, Input):
+                await self.pilot.pause(0.02)
+        self.app.focused.insert_text_at_cursor(text)
+
+    async def sees(self, *texts, without=()):
+        deadline = time.monotonic() + 60
+        while not all(t in self.text for t in texts) or any(t in self.text for t in without):
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.02)
+
+
+@asynccontextmanager
+async def viewing(screen, size=(80, 24)):
+    async with ExperimenterApp(screen).run_test(size=size, notifications=True) as pilot:
+        yield Viewer(pilot)
+
+
+@asynccontextmanager
+async def visiting(study, recruitment_id=None, kiosk=False, **options):
+    """A Driver at the visit's first page. Its `task` gives the ending."""
+    with opened(study, **options) as site:
+        app = PageApp(site.first_words, site.caption)
+        front_end = AppFrontEnd(app, headless=True)
+        run = run_kiosk(site, front_end) if kiosk else run_visit(site, front_end, recruitment_id)
+        async with driving(app, run) as person:
+            await person.page()
+            yield person
+
+
+async def go_on_to(person, name):
+    """Give first answers up to the page of that name. Returns the names of those on the way."""
+    names = []
+    while (page := await person.page()).name != name:
+        names.append(page.name)
+        assert len(names) < 100, names
+        await person.press(*keys_for(page.answer, first_answer(page.answer)))
+    return names
+
+
+def page(answer=None, **parts):
+    return Page(name="test", **parts, **({"answer": answer} if answer else {}))
+
+
+def values(person):
+    return [response.value for response in person.responses]

@@ -1,12 +1,16 @@
 """A participant's tab in a real Chromium, and what must hold of every page in it."""
 
 import json
+import os
+import shutil
 import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from itertools import count
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import Error, expect
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.web_client import PATIENCE_S
 
@@ -25,6 +29,19 @@ _LAYOUT = """() => {
   const sizes = targets.flatMap((each) => [each.offsetWidth, each.offsetHeight]).filter(Boolean);
   return [Math.max(...wide.map((each) => each.scrollWidth - each.clientWidth)), sizes];
 }"""
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+QUIET = "gpu quic background-networking component-update sync"
+
+IN_BROWSER = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
+    ),
+]
+
+NUMBERS = count(1)
 
 
 class BrowserTab:
@@ -109,3 +126,29 @@ def play_together(tabs, until=None):
                 tab.page.wait_for_load_state()
                 tab.answer()
         tabs[0].page.wait_for_timeout(PAUSE_MS)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    assert CHROMIUM, "CI needs chromium on PATH"
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    flags = ["--no-first-run", *(f"--disable-{part}" for part in QUIET.split())]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture
+def arrive(chromium):
+    """Gives a new person's tab, on the consent page."""
+    with ExitStack() as contexts:
+
+        def open_tab(server, device=DESKTOP, **options):
+            permissions = ["clipboard-read", "clipboard-write"]
+            context = chromium.new_context(**device, **options, permissions=permissions)
+            name = f"person{next(NUMBERS)}"
+            tab = BrowserTab(contexts.enter_context(context), server.db, name)
+            tab.page.goto(f"{server.link}?PROLIFIC_PID={name}&STUDY_ID=1")
+            assert name not in tab.page.url
+            return tab
+
+        yield open_tab

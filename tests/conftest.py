@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import sqlite3
@@ -5,12 +6,18 @@ import sys
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import pytest
 import typer.main
 
 from studytui.cli.main import main
-from tests.mock_server import MockServer
+from tests.helpers import write_protocol
+from tests.lab_helpers import without_idle_bonus
+from tests.mock_server import MockServer, completion
+from tests.scripted_front_end import ScriptedFrontEnd
+
+pytest_plugins = ["tests.browser_tab"]
 
 # A process builds its commands once, and so can the tests.
 typer.main.get_command = cache(typer.main.get_command)
@@ -84,3 +91,62 @@ def sql(tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--full-length", action="store_true", help="Shorten no shipped protocol.")
+
+
+@pytest.fixture
+def calls(sql):
+    query = "SELECT data FROM events WHERE type = 'call' ORDER BY rowid"
+    return lambda: [json.loads(data) for (data,) in sql(query)]
+
+
+@pytest.fixture
+def run(cli, server, tmp_path):
+    write_protocol(tmp_path)
+    return lambda *flags: cli("run", "short.toml", "--model", "m", *flags)
+
+
+@pytest.fixture
+def no_lingering(monkeypatch):
+    """Shared games notice at once what they otherwise look for a few times a second."""
+    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+    monkeypatch.setattr("studytui.lab.shared_game.TICK_S", 0.02)
+    monkeypatch.setattr("studytui.lab.shared_game.ALLOWANCE_S", 0)
+    monkeypatch.setattr("studytui.lab.seat.LOOK_EVERY_S", 0.02)
+
+
+@pytest.fixture
+def take_part(cli, monkeypatch):
+    """A scripted stand-in goes through a whole visit, and `answer` takes the survey's page."""
+    monkeypatch.setattr("studytui.cli.play._need_terminal", lambda: None)
+    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+
+    class Answering(ScriptedFrontEnd):
+        async def ask(self, view):
+            if "captain" in view.page.text():
+                self._script[view.page.name] = self.answer(view.page.text())
+            return await super().ask(view)
+
+    def take_part(recruitment_id, answer=lambda text: "Stay", **script):
+        without_idle_bonus(Path("study.toml"))
+        front_end = Answering(**script)
+        front_end.answer = answer
+        monkeypatch.setattr("studytui.tui.session.terminal_front_end", lambda *_: front_end)
+        result = cli("play", "study.toml", "--id", recruitment_id)
+        assert result.status == 0, result.err
+        return front_end
+
+    return take_part
+
+
+@pytest.fixture
+def sent(server):
+    """The system message of each request. The mock repeats it in its reply, as models do."""
+    seen = []
+
+    def behaviour(request):
+        first = request["messages"][0]
+        seen.append(first["content"] if first["role"] == "system" else None)
+        return completion(f"{seen[-1]}\nAnswer: Stay")
+
+    server.behaviour = behaviour
+    return seen

@@ -1,10 +1,15 @@
-"""Small ways to get real sessions into a real database."""
+"""Small ways to get real sessions into a real database, and to read what commands give."""
 
 import asyncio
+import csv
+import io
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from contextlib import suppress
+from pathlib import Path
 
 from studytui import StudyError
 from studytui.agents.bot import BotParticipant
@@ -16,6 +21,7 @@ from studytui.lab.seating import SeatingOptions, seat_person
 from studytui.store.database import Store, new_id
 from studytui.store.recorder import Recorder, register_population, register_protocol
 from studytui.store.sessions import Assignment, Place
+from studytui.study.players import with_occupants
 
 STUDYTUI = [sys.executable, "-m", "studytui"]
 
@@ -48,30 +54,42 @@ def protocols_of(paradigm):
     return [name for name in built_in_protocols() if load_protocol(name).paradigm == paradigm]
 
 
-def record_sessions(db, protocol, population, schedules, participant_for):
-    """Play `participant_for(number)` on each numbered schedule, into the file `db`."""
-    paradigm, is_people = paradigm_of(protocol), population.kind == "human"
-
-    async def play_all(sessions):
+def _record(db, protocol, population, schedules, occupants_for, players_for):
+    async def play_all():
         await asyncio.gather(
-            *(play_session(s.game, [participant_for(n)], s.log) for n, s in sessions.items())
+            *(play_session(s.game, players_for(n), s.log) for n, s in sessions.items())
         )
 
+    sessions = {}
     with Store(db) as store, Recorder(store) as recorder:
         with store.writing():
             stored = register_protocol(store, protocol)
             register_population(store, population)
-            sessions = {
-                number: recorder.start(
-                    stored,
-                    population,
-                    [Occupant(population.kind, new_id("p") if is_people else population.name)],
-                    Place(Assignment(number, paradigm.draw_schedule(protocol, number))),
-                    "headless",
-                )
-                for number in schedules
-            }
-        asyncio.run(play_all(sessions))
+            for number in schedules:
+                schedule = paradigm_of(protocol).draw_schedule(protocol, number)
+                place, occupants = Place(Assignment(number, schedule)), occupants_for()
+                if population.kind == "mixed":
+                    place = with_occupants(protocol, place, occupants)
+                sessions[number] = recorder.start(stored, population, occupants, place, "headless")
+        asyncio.run(play_all())
+    return list(sessions.values())
+
+
+def record_sessions(db, protocol, population, schedules, participant_for):
+    """Play `participant_for(number)` on each numbered schedule, into the file `db`."""
+
+    def occupants():
+        name = new_id("p") if population.kind == "human" else population.name
+        return [Occupant(population.kind, name)]
+
+    _record(db, protocol, population, schedules, occupants, lambda n: [participant_for(n)])
+
+
+def record_games(db, protocol, kinds, players_for, schedules=(1,), name="scripted"):
+    """`players_for(number)` gives that schedule's players, who are filed under `kinds`."""
+    occupants = [Occupant(kind, f"scripted-{seat}") for seat, kind in enumerate(kinds)]
+    population = Population(name, "mixed")
+    return _record(db, protocol, population, schedules, lambda: occupants, players_for)
 
 
 def record_bots(db, protocol, bot, schedules):
@@ -109,3 +127,91 @@ def record_person(db, protocol, recruitment_id, words="none", pages=None, **seat
         session = seat_person(recorder, protocol, recruitment_id, SeatingOptions(**seating))
         asyncio.run(play_session(session.game, [TypingBot(protocol, words, pages)], session.log))
     return session.id
+
+
+def as_text(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def read_csv(path, encoding="utf-8", **dialect):
+    with Path(path).open(encoding=encoding, newline="") as file:
+        return list(csv.DictReader(file, **dialect))
+
+
+def read_export(name):
+    """The rows of "sessions", or of "hiring/sessions" where several tasks have that file."""
+    (path,) = Path("exports").rglob(f"{name}.csv")
+    return read_csv(path)
+
+
+def exported(cli, name, *flags):
+    """Exports afresh, and reads one file."""
+    result = cli("export", *flags)
+    assert result.status == 0, result.err
+    return read_export(name)
+
+
+def unwrapped(text):
+    return " ".join(text.split())
+
+
+def row_of(rows, **wanted):
+    (row,) = (each for each in rows if wanted.items() <= each.items())
+    return row
+
+
+def said(result):
+    """All that a command printed, whatever the line breaks."""
+    return unwrapped(result.out + result.err)
+
+
+class FirstOption:
+    turns_pages = True
+
+    def __init__(self, on_page=lambda turn: None):
+        self.on_page = on_page
+
+    async def respond(self, turn):
+        self.on_page(turn)
+        page = turn.step.page
+        return Response(page.answer.names[0] if page.asks else None, rt_ms=250.0)
+
+
+def visit(db, protocol, person, participant=None):
+    with Store(db) as store, Recorder(store) as recorder:
+        session = seat_person(recorder, protocol, person)
+        asyncio.run(play_session(session.game, [participant or FirstOption()], session.log))
+        return session
+
+
+def leave_at(page_number):
+    def on_page(turn):
+        if turn.step.number == page_number:
+            raise StudyError("Gone.", "Come back.")
+
+    return FirstOption(on_page)
+
+
+def write_toml(folder, text, name="mine"):
+    (path := folder / f"{name}.toml").write_text(text, encoding="utf-8")
+    return path
+
+
+def install(site, guide):
+    """Lay the guide's files out as pip would, without needing a package index."""
+    for name, text in re.findall(r"^`([\w./]+)`\n\n```\w+\n(.*?)^```", guide, re.M | re.S):
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(text, encoding="utf-8")
+    groups = tomllib.loads((site / "pyproject.toml").read_text())["project"]["entry-points"]
+    (info := site / "gambles-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: gambles\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(
+        "".join(
+            f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in points.items())
+            for group, points in groups.items()
+        )
+    )
+    path = os.pathsep.join([str(site), os.environ["PYTHONPATH"]])
+    return os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"}

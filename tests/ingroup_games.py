@@ -1,13 +1,12 @@
 """In-group games played in memory, and the plain procedure to hold the concurrent one against."""
 
-from dataclasses import dataclass
 from functools import cache
 
 from studytui.catalog import load_protocol
-from studytui.core.playthrough import Playthrough
 from studytui.paradigms.ingroup import PARADIGM
 from studytui.paradigms.ingroup.network import Dealing
 from studytui.paradigms.ingroup.script import IngroupScript
+from tests.in_memory import play_script
 
 BUILT_IN = ("ingroup-hidden", "ingroup-visible", "ingroup-scarce", "ingroup-choice")
 
@@ -25,22 +24,6 @@ class OneAtATime(IngroupScript):
     choose_and_meet = meet
 
 
-@dataclass
-class Played:
-    steps: list
-    log: list
-
-    def events(self, kind):
-        return [entry.data for entry in self.log if entry.type == kind]
-
-    def pages(self, name):
-        return [step.page for step in self.steps if step.page.name == name]
-
-    def rows(self, table, names):
-        """As the analysis reads them, for a session about seat 0."""
-        return [tuple(event.get(name, 0) for name in names) for event in self.events(table.event)]
-
-
 built_in = cache(load_protocol)
 
 
@@ -53,13 +36,7 @@ def play(protocol, answer, schedule=1):
     """`answer` takes a page's step. `schedule` is a number, or a drawn one."""
     if isinstance(schedule, int):
         schedule = PARADIGM.draw_schedule(protocol, schedule)
-    game = Playthrough(PARADIGM.script(protocol, schedule))
-    played = Played([], game.start())
-    while game.waiting:
-        step = next(iter(game.waiting.values()))
-        played.steps.append(step)
-        played.log += game.answer(step.number, answer(step))
-    return played
+    return play_script(PARADIGM.script(protocol, schedule), answer)
 
 
 def bot(name, rng):

@@ -12,7 +12,7 @@ from studytui.lab.assignment import conditions
 from studytui.lab.flow import run_visit
 from studytui.store.recorder import Recorder
 from studytui.study.file import parse_study
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, write_protocol
 from tests.scripted_front_end import ScriptedFrontEnd, first_answer
 
 SHORT = """rounds = 2
@@ -69,6 +69,8 @@ question = "Your town?"
 max_length = 20
 """
 
+ROOMY = 'protocols = ["secret-a"]\nn = 10'
+
 
 def write_study(folder, top='protocols = ["secret-a", "secret-b"]\nn = 2', lab=LAB):
     for name in "abc":
@@ -116,3 +118,7 @@ async def take_visit(study, recruitment_id, pilot=False, **script):
     with opened(study, pilot=pilot) as site:
         person.ending = await run_visit(site, person, recruitment_id)
     return person
+
+
+def sheet(folder, *columns):
+    return [tuple(row[name] for name in columns) for row in read_csv(folder / "payments.csv")]

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import threading
+from math import log
 from zlib import crc32
 
 from aiohttp import web
@@ -161,3 +162,43 @@ class MockServer:
             http.transport.close()
             return web.Response()
         return web.json_response(reply) if isinstance(reply, dict) else reply
+
+
+def tokens_of(text):
+    """Each digit is a token, so 1 begins 10."""
+    return re.findall(r"<<|>>|[A-Za-z]+|.|\n", text)
+
+
+def text_completion(text, tokens=None, logprobs=None):
+    lists = tokens and {"tokens": tokens, "token_logprobs": logprobs}
+    return {"choices": [{"text": text, "finish_reason": "stop", "logprobs": lists}]}
+
+
+def echoing(request, generated=("x",)):
+    """Every token has a probability of 1 in 2, but a 0 has 9 in 10."""
+    tokens = [*tokens_of(request["prompt"]), *generated]
+    logprobs = [None, *(log(0.9 if token == "0" else 0.5) for token in tokens[1:])]
+    usage = {"prompt_tokens": 100, "completion_tokens": len(generated)}
+    return text_completion("".join(tokens), tokens, logprobs) | {"usage": usage}
+
+
+def token(text, logprob=0.0, **others):
+    top = [{"token": name, "logprob": value} for name, value in {text: logprob, **others}.items()]
+    return {"token": text, "logprob": logprob, "top_logprobs": top}
+
+
+def form_filler(request):
+    """States that every object is off, with even odds of on where it is asked for them."""
+    slots = re.findall(r"^(\w+): <(.+)>$", request["messages"][-1]["content"], re.MULTILINE)
+    if slots == [("Answer", "the name of one option")]:
+        return cooperative(request)
+    texts = {"objects": "A and the screen", "example": "CAT: Cute Agile Tiger", "Answer": "Mix."}
+    tokens = []
+    for name, _ in slots:
+        value = texts.get(name.split("_")[0], "off")
+        even = token(f" {value}", -0.7, **{" on": -0.7})
+        tokens += [token(f"{name}:"), even, token("\n")]
+    body = completion("".join(each["token"] for each in tokens))
+    if request.get("logprobs"):
+        body["choices"][0]["logprobs"] = {"content": tokens}
+    return body

@@ -5,6 +5,8 @@ from itertools import product
 from pathlib import Path
 
 import studytui
+from studytui.extending import Form
+from tests.helpers import unwrapped
 
 RATING = """
 paradigm = "survey"
@@ -25,6 +27,54 @@ maximum = 100
 [[pages]]
 text = "Thank you."
 shuffle = true
+"""
+
+HEAD = 'paradigm = "survey"\nseed = 1\n'
+
+FERRY = """\
+paradigm = "survey"
+description = "A risky choice under two frames"
+seed = 1
+values = { lead = "A storm is coming.", outcome = "" }
+
+[[pages]]
+text = "{lead} If the ferry stays in port, {outcome}."
+
+[[pages.items]]
+name = "risk"
+question = "What should the captain do?"
+options = ["Stay", "Sail"]
+scores = [0, 1]
+"""
+
+FACTORS = """
+[[factors]]
+name = "frame"
+levels.gain = { values.outcome = "a third of the cargo is saved" }
+levels.loss = { values.outcome = "two thirds of the cargo is lost" }
+
+[[factors]]
+name = "wording"
+nuisance = true
+levels.plain = {}
+levels.vivid = { values.lead = "Black clouds are massing." }
+"""
+
+QUESTION = '[[lab.demographics]]\nname = "job"\nquestion = "Your job?"\n'
+
+RUN = ("run", "study.toml", "--model", "m", "--concurrency", 1)
+
+TWINS = (*RUN, "--with-typed-text", "--persona", "You are a {job}.", "--match", "human")
+
+SURVEY = """\
+paradigm = "survey"
+seed = 1
+[[pages]]
+items = [
+    { name = "size", question = "How many?", options = ["1", "10", "100"] },
+    { name = "mood", question = "Why?", kind = "text" },
+    { name = "side", question = "Which?", options = ["Left", "Right"] },
+]
 """
 
 
@@ -61,4 +111,24 @@ def table(name, **where):
 
 def words(result):
     assert result.status == 0, result.err
-    return " ".join(result.out.split())
+    return unwrapped(result.out)
+
+
+def answering(to_question):
+    """A participant from a function of a page's text and one question."""
+
+    def participant(page, _):
+        if isinstance(page.answer, Form):
+            return {name: to_question(page.body, q) for name, q in page.answer.fields.items()}
+        return to_question(page.body, page.answer)
+
+    return participant
+
+
+def write_ferry_study(n=3, more="", factors=FACTORS, ferry=FERRY):
+    Path("ferry.toml").write_text(ferry, "utf-8")
+    Path("study.toml").write_text(f'protocols = ["ferry.toml"]\nn = {n}\n{factors}{more}', "utf-8")
+
+
+def rows(name, **options):
+    return studytui.read_table(name, db="participants.db", **options)

@@ -1,6 +1,5 @@
 """Advised hiring: who sees what and when, what is stored, and what the measures recover."""
 
-import csv
 from random import Random
 from statistics import fmean
 
@@ -17,10 +16,16 @@ from studytui.paradigms.hiring.bots import GreedyBot
 from studytui.store.database import Store
 from studytui.store.sessions import read_log
 from studytui.toolkit.random_bot import RandomBot
-from tests.helpers import make_protocol, record_sessions, write_protocol
+from tests.helpers import (
+    exported,
+    make_protocol,
+    record_games,
+    record_sessions,
+    unwrapped,
+    write_protocol,
+)
 from tests.mock_server import completion
 from tests.scripted_front_end import ScriptedFrontEnd
-from tests.seated_games import record_games
 
 SHORT = "rounds = 3\nunadvised_rounds = 1\n"
 REASON = "{job} [b]Zoë[/oops]\nYou earn 9 points."
@@ -46,12 +51,6 @@ def batches(protocol, kinds=("human", "llm"), recommended="Reku", reason=REASON)
 
 def pages_of(seat, seen):
     return [page for batch in seen for page in batch if page.seat == seat]
-
-
-def exported(cli, tmp_path, name="advised/sessions.csv"):
-    assert cli("export").status == 0
-    with (tmp_path / "exports" / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 class Picking:
@@ -149,7 +148,7 @@ def test_agreement_and_points_in_a_game_worked_out_by_hand(cli, sql, tmp_path):
     advice = ["Tufa", "Aima", "Tufa", "Aima", "Weki", "Reku"]
     db = tmp_path / "participants.db"
     (game,) = record_games(db, protocol, ["bot"] * 2, lambda _: [Picking(hires), Picking(advice)])
-    (row,) = exported(cli, tmp_path)
+    (row,) = exported(cli, "advised/sessions")
     names = ("agreement", "agreement_excess", "unadvised_agreement", "carry_over")
     assert [float(row[name]) for name in names] == pytest.approx([3 / 4, 2 / 3, 0, 1 / 4])
     with Store(db) as store:
@@ -165,8 +164,8 @@ def test_each_series_scores_as_the_same_picks_do_in_plain_hiring(cli, tmp_path):
     for name, picks in (("hires", hires), ("advice", advice)):
         population = Population(name, "bot")
         record_sessions(db, alone, population, [1], lambda _, picks=picks: Picking(picks))
-    (game,) = exported(cli, tmp_path)
-    plain = {row["population"]: row for row in exported(cli, tmp_path, "hiring/sessions.csv")}
+    (game,) = exported(cli, "advised/sessions")
+    plain = {row["population"]: row for row in exported(cli, "hiring/sessions")}
     assert "agreement" not in plain["hires"]
     shared = ["si", "si_chance", "bgd", "coverage", "switch_rate", "choice_entropy"]
     for series, names in (("advice", shared), ("hires", [*shared, "win_stay", "explore_rate"])):
@@ -179,7 +178,7 @@ def test_the_last_rounds_are_scored_apart(cli, tmp_path):
     players = [Picking(hires), Picking(advice)]
     db = tmp_path / "participants.db"
     record_games(db, load_protocol("hiring-advised"), ["bot"] * 2, lambda _: players)
-    (row,) = exported(cli, tmp_path)
+    (row,) = exported(cli, "advised/sessions")
     series = ("hires", "unadvised_hires", "advice", "unadvised_advice")
     assert [float(row[f"{each}_choice_entropy"]) for each in series] == pytest.approx([0, 2, 2, 1])
 
@@ -199,7 +198,7 @@ def agreement_excess(cli, tmp_path, own_rule, follows):
             tmp_path, f"unadvised_rounds = 0\nclasses = [{classes}]", name, extends
         )
         record_games(tmp_path / "participants.db", protocol, ["bot"] * 2, players, range(1, 31))
-    rows = exported(cli, tmp_path)
+    rows = exported(cli, "advised/sessions")
     return [
         fmean(float(row["agreement_excess"]) for row in rows if row["protocol"] == name)
         for name in names
@@ -221,6 +220,6 @@ def test_the_control_takes_out_agreement_from_shared_learning(cli, tmp_path):
 def test_results_say_when_games_differ_in_who_advised(cli, tmp_path):
     protocol, db = short(tmp_path), tmp_path / "participants.db"
     for number, kinds in enumerate((["bot", "llm"], ["llm", "bot"]), start=1):
-        assert "advised and which" not in " ".join(cli("compare").out.split())
+        assert "advised and which" not in unwrapped(cli("compare").out)
         record_games(db, protocol, kinds, lambda _: [Picking(["Tufa"] * 6)] * 2, [number])
-    assert "advised and which" in " ".join(cli("compare").out.split())
+    assert "advised and which" in unwrapped(cli("compare").out)

@@ -1,10 +1,9 @@
 import asyncio
-import csv
 
 import pytest
 
 import studytui
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, write_protocol
 
 
 @pytest.fixture
@@ -26,8 +25,10 @@ async def test_it_works_inside_a_running_loop_and_gives_the_exports_numbers(shor
     comparison = studytui.compare()
     assert "mine" in repr(comparison)
     cli("export")
-    with (short.parent / "exports/hiring/contrasts.csv").open(encoding="utf-8") as file:
-        exported = [float(row["difference"] or "nan") for row in csv.DictReader(file)]
+    exported = [
+        float(row["difference"] or "nan")
+        for row in read_csv(short.parent / "exports/hiring/contrasts.csv")
+    ]
     given = [row["difference"] for row in comparison.contrasts]
     assert [float("nan") if x is None else x for x in given] == pytest.approx(exported, nan_ok=True)
 

@@ -7,8 +7,7 @@ from textual import events
 from textual.drivers.headless_driver import HeadlessDriver
 
 from studytui.extending import Form
-from tests.app_driver import asking, mouse_event
-from tests.test_app_pages import SHARE, WARMTH, WHO, WHY, page
+from tests.app_driver import SHARE, WARMTH, WHO, WHY, asking, mouse_event, page
 
 
 class Terminal:

@@ -4,24 +4,23 @@ import pytest
 from textual import events
 
 from studytui.core.interface import Interface
-from studytui.extending import Choice, Form, Number, Option, Page, Scale, Text
+from studytui.extending import Choice, Form, Number, Option, Page, Scale
 from studytui.tui.app import now
 from studytui.tui.screen_text import screen_strips
-from tests.app_driver import asking, key_event, keys_for, mouse_event, words
-
-NAMES = ("Tufa", "Aima", "Reku", "Weki")
-WHO = Choice(question="Who?", options=[Option(name=name) for name in NAMES])
-SHARE = Number(question="What share?", minimum=0, maximum=100)
-WARMTH = Scale(question="How warm?", low="cold", high="warm")
-WHY = Text(question="Why?", max_length=20)
-
-
-def page(answer=None, **parts):
-    return Page(name="test", **parts, **({"answer": answer} if answer else {}))
-
-
-def values(person):
-    return [response.value for response in person.responses]
+from tests.app_driver import (
+    NAMES,
+    SHARE,
+    WARMTH,
+    WHO,
+    WHY,
+    asking,
+    key_event,
+    keys_for,
+    mouse_event,
+    page,
+    values,
+    words,
+)
 
 
 def styles_of_names(person):

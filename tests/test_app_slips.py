@@ -10,10 +10,19 @@ from studytui.extending import Form, Page, Text
 from studytui.lab.front_end import Instructions, View
 from studytui.tui.app import PageApp, now
 from studytui.tui.session import AppFrontEnd
-from tests.app_driver import asking, driving, key_event
+from tests.app_driver import (
+    SHARE,
+    WARMTH,
+    WHO,
+    asking,
+    driving,
+    go_on_to,
+    key_event,
+    page,
+    values,
+    visiting,
+)
 from tests.lab_helpers import write_study
-from tests.test_app_pages import SHARE, WARMTH, WHO, page, values
-from tests.test_app_visit import go_on_to, visiting
 
 ESSAY = Text(question="How did you choose?")
 WORDS = Interface()

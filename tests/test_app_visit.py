@@ -1,49 +1,21 @@
 """A person's visit through the real app. test_visit has the rules that need no screen."""
 
-import csv
-from contextlib import asynccontextmanager
-
 import pytest
 from textual import events
 
-from studytui.lab.flow import run_kiosk, run_visit
 from studytui.store.recorder import SessionBusyError
 from studytui.store.visits import Ending
-from studytui.tui.app import PageApp
-from studytui.tui.session import AppFrontEnd
-from tests.app_driver import driving, first_answer, keys_for
-from tests.helpers import write_protocol
-from tests.lab_helpers import DEMOGRAPHICS, LAB, SHORT, opened, write_study
+from tests.app_driver import first_answer, go_on_to, keys_for, visiting
+from tests.helpers import read_csv, write_protocol
+from tests.lab_helpers import DEMOGRAPHICS, LAB, SHORT, write_study
 
 ONE_PLACE = 'protocols = ["secret-a"]'
-
-
-@asynccontextmanager
-async def visiting(study, recruitment_id=None, kiosk=False, **options):
-    """A Driver at the visit's first page. Its `task` gives the ending."""
-    with opened(study, **options) as site:
-        app = PageApp(site.first_words, site.caption)
-        front_end = AppFrontEnd(app, headless=True)
-        run = run_kiosk(site, front_end) if kiosk else run_visit(site, front_end, recruitment_id)
-        async with driving(app, run) as person:
-            await person.page()
-            yield person
 
 
 async def answer(person, *keys):
     """Press the keys, and return the screen of the next page."""
     await person.press(*keys)
     return await person.screen() if await person.page() else ""
-
-
-async def go_on_to(person, name):
-    """Give first answers up to the page of that name. Returns the names of those on the way."""
-    names = []
-    while (page := await person.page()).name != name:
-        names.append(page.name)
-        assert len(names) < 100, names
-        await person.press(*keys_for(page.answer, first_answer(page.answer)))
-    return names
 
 
 @pytest.fixture
@@ -77,8 +49,7 @@ async def test_a_visit_runs_from_id_to_pay_and_its_answers_are_exported_without_
     assert "We ask [/x] for {your} consent." in text
 
     assert cli("export").status == 0
-    with (tmp_path / "exports/hiring/demographics.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+    rows = read_csv(tmp_path / "exports/hiring/demographics.csv")
     assert [(row["question"], row["answer"]) for row in rows] == [
         ("age", ""),
         ("hand", "Left"),

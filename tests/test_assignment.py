@@ -12,7 +12,7 @@ from studytui.lab.assignment import is_complete
 from studytui.monitor.sessions import SessionReader, count_cells
 from studytui.store.marks import add_mark
 from studytui.store.recorder import Recorder, SessionBusyError
-from tests.helpers import write_protocol
+from tests.helpers import unwrapped, write_protocol
 from tests.lab_helpers import LAB, SHORT, admit, opened, write_study
 
 THREE = 'protocols = ["secret-a", "secret-b", "secret-c"]\nn = 4'
@@ -154,7 +154,7 @@ def test_running_another_study_does_not_replace_the_rules_unasked(tmp_path, cli)
         (tmp_path / "other.toml").write_text(f"{ONE}\n[exclude]\nmax_pastes = 3")
         run = ("run", "other.toml", "--bot", "random")
         refused = cli(*run)
-        assert refused.status == 1 and "amend --rules" in " ".join(refused.err.split())
+        assert refused.status == 1 and "amend --rules" in unwrapped(refused.err)
         assert admit(site, "P2", rt_ms=900).schedule == 1
         assert cli("amend", "--rules", "other.toml").status == cli(*run).status == 0
         assert admit(site, "P3") is None

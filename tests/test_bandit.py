@@ -14,8 +14,7 @@ from studytui.catalog import paradigm_of, templates
 from studytui.extending import check_protocol
 from studytui.store.database import Store
 from studytui.store.sessions import read_log
-from tests.helpers import make_protocol, record_person
-from tests.test_survey import row_of, write
+from tests.helpers import make_protocol, record_person, row_of, write_toml
 
 
 def schedules(protocol, count):
@@ -232,6 +231,6 @@ questions.games = {{ question = "Games?", options = ["1", "{{games}}"], answer =
 def test_a_mistake_is_named_with_its_line_and_a_remedy(old, new, remedy, tmp_path):
     text = templates()["bandit"].read_text("utf-8")
     with pytest.raises(StudyError) as refusal:
-        load_protocol(write(tmp_path, text.replace(old, new, 1)))
+        load_protocol(write_toml(tmp_path, text.replace(old, new, 1)))
     line = text[: text.index(old)].count("\n") + 1
     assert refusal.value.problem.endswith(f", line {line}.") and remedy in refusal.value.remedy

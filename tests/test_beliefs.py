@@ -1,6 +1,5 @@
 """The closing questions of hiring-beliefs, and the measures of their answers."""
 
-import csv
 from collections import Counter
 from math import isnan
 from random import Random
@@ -13,10 +12,9 @@ from studytui import StudyError
 from studytui.catalog import load_protocol
 from studytui.paradigms.hiring import PARADIGM
 from studytui.paradigms.hiring.bots import GreedyBot
-from tests.helpers import make_protocol, write_protocol
+from tests.helpers import make_protocol, read_csv, write_protocol
+from tests.hiring_helpers import events, play, score
 from tests.mock_server import completion
-from tests.test_hiring_script import events, play
-from tests.test_measures import score
 
 SMALL = """
 rounds = 6
@@ -131,8 +129,7 @@ def test_a_models_answers_reach_the_export(cli, server, tmp_path):
         return completion(f"Answer: {reply}")
 
     def exported(name):
-        with (tmp_path / f"exports/hiring/{name}.csv").open(encoding="utf-8") as file:
-            return list(csv.DictReader(file))
+        return read_csv(tmp_path / f"exports/hiring/{name}.csv")
 
     server.behaviour = behaviour
     path = write_protocol(tmp_path, SMALL, extends="hiring-beliefs")

@@ -1,29 +1,18 @@
 """A real Chromium on the real server."""
 
-import os
-import shutil
 import sqlite3
-from contextlib import ExitStack, closing
-from itertools import count
+from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.browser_tab import DESKTOP, PAUSE_MS, PHONE, ZOOMED, BrowserTab, play_together
+from tests.browser_tab import IN_BROWSER, PAUSE_MS, PHONE, ZOOMED, play_together
 from tests.helpers import write_protocol
-from tests.lab_helpers import DEMOGRAPHICS, GAME, SHORT
+from tests.lab_helpers import DEMOGRAPHICS, SHORT
 from tests.mock_server import MockServer
-from tests.web_client import CONSENT, OPENING, OUTCOME, PATIENCE_S, STUDY, serving, write_study
+from tests.web_client import CONSENT, OPENING, OUTCOME, game_of, serving, study_of, write_study
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = "gpu quic background-networking component-update sync"
-
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
-    ),
-]
+pytestmark = IN_BROWSER
 
 SURVEY = f"""
 paradigm = "survey"
@@ -69,35 +58,6 @@ maximum = 100
 low = "Guessing"
 high = "Certain"
 """
-NUMBERS = count(1)
-
-
-def study_of(folder, protocol, more=""):
-    path = folder / "study.toml"
-    path.write_text(STUDY.format(protocols=[protocol.name], n=50) + more, encoding="utf-8")
-    return path
-
-
-def game_of(folder, seats, lobby=""):
-    protocol = write_protocol(folder, GAME, "game", "ingroup-visible")
-    more = f"""
-unmatched.code = "ALONE"
-pay = {{ currency = "GBP", base = 3, unmatched = 0.75 }}
-lobby = {{ {lobby} }}
-
-[[mixes]]
-seats = {seats}
-"""
-    return study_of(folder, protocol, more)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    assert CHROMIUM, "CI needs chromium on PATH"
-    expect.set_options(timeout=PATIENCE_S * 1000)
-    flags = ["--no-first-run", *(f"--disable-{part}" for part in QUIET.split())]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
 @pytest.fixture(scope="module")
@@ -113,23 +73,6 @@ def survey(tmp_path_factory):
     protocol.write_text(SURVEY, encoding="utf-8")
     with serving(study_of(protocol.parent, protocol, "browser.record_activity = true")) as it:
         yield it
-
-
-@pytest.fixture
-def arrive(chromium):
-    """Gives a new person's tab, on the consent page."""
-    with ExitStack() as contexts:
-
-        def open_tab(server, device=DESKTOP, **options):
-            permissions = ["clipboard-read", "clipboard-write"]
-            context = chromium.new_context(**device, **options, permissions=permissions)
-            name = f"person{next(NUMBERS)}"
-            tab = BrowserTab(contexts.enter_context(context), server.db, name)
-            tab.page.goto(f"{server.link}?PROLIFIC_PID={name}&STUDY_ID=1")
-            assert name not in tab.page.url
-            return tab
-
-        yield open_tab
 
 
 def hired(tab):

@@ -6,12 +6,15 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser_tab import DESKTOP, PHONE, ZOOMED
+from tests.browser_tab import DESKTOP, IN_BROWSER, PHONE, ZOOMED
 from tests.helpers import write_protocol
-from tests.test_browser import arrive, chromium, pytestmark, study_of  # noqa: F401
-from tests.web_client import serving
+from tests.web_client import (
+    serving,
+    study_of,
+)
 
-# ruff: noqa: F811
+pytestmark = IN_BROWSER
+
 
 LONG_WORDS = ["Never", "Infrequently", "Occasionally", "Approximately half", "Often", "Mostly"]
 LONG_WORDS += ["Uninterruptedly"]

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from studytui.catalog import load_protocol
 from studytui.paradigms.acronyms.script import ValidExample, select
 from studytui.paradigms.acronyms.words import _from_wordfreq, acronym_of
-from tests.chain_helpers import form_filler, play_chain
 from tests.helpers import make_protocol, write_protocol
+from tests.in_memory import play_chain
+from tests.mock_server import form_filler
 
 UNLISTED = 60_001
 SHORT = "generations = 2\nwritten_examples = 3"
@@ -73,7 +74,9 @@ def test_each_shipped_filter_decides_what_the_next_learner_reads():
     def last_read(name):
         protocol = load_protocol(name).model_copy(update={"generations": 5})
         *earlier, last = play_chain(protocol, "random")
-        lines = [line for p in last.pages if p.name == "examples" for line in p.quote.splitlines()]
+        lines = [
+            line for p in last.pages() if p.name == "examples" for line in p.quote.splitlines()
+        ]
         assert len(lines) == 20
         acronyms = pd.Series(map(acronym_of, lines))
         from_parent = set(lines) <= {each["written"] for each in earlier[-1].events("acronym")}
@@ -91,7 +94,7 @@ def test_each_shipped_filter_decides_what_the_next_learner_reads():
 def test_the_filter_changes_no_wording():
     def founder(name):
         protocol = load_protocol(name).model_copy(update={"generations": 1})
-        pages = play_chain(protocol, "random")[0].pages
+        pages = play_chain(protocol, "random")[0].pages()
         return [page.model_copy(update={"quote": None}) for page in pages]
 
     assert founder("acronyms-hard") == founder("acronyms-easy")
@@ -100,7 +103,7 @@ def test_the_filter_changes_no_wording():
 @pytest.mark.parametrize("easy", [2, 10])
 def test_a_founder_reads_as_many_easy_seeds_as_are_set(tmp_path, easy):
     protocol = make_protocol(tmp_path, f"generations = 1\neasy_seeds = {easy}", extends="acronyms")
-    pages = play_chain(protocol, "random")[0].pages
+    pages = play_chain(protocol, "random")[0].pages()
     seen = [acronym_of(line) for page in pages for line in (page.quote or "").splitlines()]
     assert (len(seen), sum(each in protocol.word_list.ranks() for each in seen)) == (20, easy)
 

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from studytui.catalog import load_protocol, paradigm_of
 from studytui.paradigms.hiring_chain.drawing import Generation, chain_drawing
 from studytui.paradigms.hiring_chain.inheritance import overlap, overlap_with_strangers
-from tests.chain_helpers import form_filler, play_chain
 from tests.helpers import make_protocol, write_protocol
-from tests.mock_server import completion
+from tests.in_memory import play_chain
+from tests.mock_server import completion, form_filler
 
 AWKWARD = "Take {groups} [/b] $\\frac{x$ <b>Tufa</b>\nAnswer: Reku"
 
@@ -37,7 +37,7 @@ def test_advice_reaches_only_the_next_player_as_it_was_written(tmp_path):
         protocol = make_protocol(tmp_path, f"rounds = 2\ngenerations = 3\n{changes}", "c", extends)
         write = lambda g, page: page.name == "write_advice" and f"{g} {AWKWARD}"  # noqa: E731
         chain = play_chain(protocol, "random", 1, write)
-        return [[page.quote for page in played.pages if page.quote] for played in chain]
+        return [[page.quote for page in played.pages() if page.quote] for played in chain]
 
     first, second = f"1 {AWKWARD}", f"2 {AWKWARD}"
     assert quotes("hiring-chain") == [[], [first], [second]]

@@ -1,7 +1,6 @@
 """Chains through the shared code: people's places, mixes, twins, kills and withdrawal."""
 
 import asyncio
-import csv
 import os
 import subprocess
 import sys
@@ -24,9 +23,8 @@ from studytui.store.replaying import ancestor_logs
 from studytui.store.sessions import read_log
 from studytui.study.players import Mix
 from tests.app_driver import first_answer, keys_for, play_through_app, playing
-from tests.chain_helpers import form_filler
-from tests.helpers import STUDYTUI, write_protocol
-from tests.mock_server import HANG
+from tests.helpers import STUDYTUI, read_export, unwrapped, write_protocol
+from tests.mock_server import HANG, form_filler
 
 WORDS = "Zoë says: [/b] {groups} pick Reku for Lawyers"
 PLAYERS = ["human", {"model": "m"}, "follower"]
@@ -113,11 +111,9 @@ def test_a_chain_waits_for_its_person_wherever_they_stand(cli, sql, study):
         *[(1, 1, "bot"), (1, 2, "human"), (1, 3, "bot"), (2, 1, "bot")]
     ]
     cli("export")
-    summary = csv.DictReader(
-        Path("exports/hiring-chain/summary.csv").read_text("utf-8-sig").splitlines()
-    )
+    summary = read_export("hiring-chain/summary")
     assert {row["n"] for row in summary if row["measure"] == "si"} == {"1"}
-    assert "Left out of the statistics: 1 chain" in " ".join(cli("compare").out.split())
+    assert "Left out of the statistics: 1 chain" in unwrapped(cli("compare").out)
 
 
 def test_a_chain_goes_on_from_the_person_who_replaced_one_screened_out(cli, sql, study):

@@ -13,8 +13,8 @@ from studytui.catalog import load_protocol, paradigm_of
 from studytui.paradigms.acre.pages import RulePages
 from studytui.paradigms.acre.protocol import INPUTS, RULES, correct, light, with_screen_off
 from studytui.paradigms.acre.scoring import rule_entropy
-from tests.chain_helpers import play_chain
 from tests.helpers import make_protocol, write_protocol
+from tests.in_memory import play_chain
 
 CHAINS = 100
 
@@ -126,7 +126,7 @@ def test_only_hypothesis_search_marks_the_failures():
 def test_the_hint_and_the_earlier_exchanges_are_settings(tmp_path):
     changes = 'generations = 4\nearlier_exchanges = 2\nhint = "none"'
     chain = play_chain(make_protocol(tmp_path, changes, extends="acre"), "bayes-map")
-    names = [Counter(page.name for page in played.pages) for played in chain]
+    names = [Counter(page.name for page in played.pages()) for played in chain]
     assert [(each["exchange"], each["hint"]) for each in names] == [(0, 0), (1, 0), (2, 0), (2, 0)]
     assert chain[0].page("state_rule").body.splitlines()[1] in chain[2].page("exchange").body
     strong = make_protocol(tmp_path, 'hint = "strong"\ngenerations = 1', extends="acre")

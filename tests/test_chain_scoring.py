@@ -8,7 +8,7 @@ from studytui.analysis.cells import read_cells
 from studytui.analysis.selection import Selection
 from studytui.catalog import built_in_protocols, load_protocol
 from studytui.store.database import Store
-from tests.helpers import write_protocol
+from tests.helpers import unwrapped, write_protocol
 
 TASKS = {
     "acre": "",
@@ -48,7 +48,7 @@ def test_a_population_without_a_complete_chain_is_counted_and_not_scored(cli, pa
     cli("run", "study.toml")
     compared = cli("compare", "--all")
     assert compared.status == cli("export").status == 0
-    assert "Left out of the statistics: 1 chain" in " ".join(compared.out.split())
+    assert "Left out of the statistics: 1 chain" in unwrapped(compared.out)
 
 
 @pytest.mark.parametrize(

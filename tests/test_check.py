@@ -6,8 +6,8 @@ from studytui import StudyError
 from studytui.catalog import load_protocol
 from studytui.paradigms.hiring.bots import BOTS
 from tests.helpers import make_protocol, write_protocol
+from tests.hiring_helpers import events, play
 from tests.mock_server import completion, cooperative
-from tests.test_hiring_script import events, play
 
 SHORT = "rounds = 2\nbeliefs = false\n"
 SCREENING = SHORT + 'check.on_failure = "screen_out"'

@@ -1,7 +1,6 @@
 """The study `classics`, its six judgements, and the profile beside published people."""
 
 import asyncio
-import csv
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from scipy import stats
 from studytui.catalog import built_in_protocols, find_file, load_protocol
 from studytui.lab.flow import run_visit
 from studytui.study.file import read_study
-from tests.helpers import write_protocol
+from tests.helpers import exported, unwrapped, write_protocol
 from tests.lab_helpers import opened
 from tests.mock_server import completion
 from tests.scripted_front_end import ScriptedFrontEnd
@@ -26,12 +25,6 @@ CITED = '[[published]]\nwho = "People"\nsource = "Made up"\nfigures.{}.value = 1
 def subset(*parts, n=10):
     Path("study.toml").write_text(f'extends = "classics"\nonly = {list(parts)}\nn = {n}', "utf-8")
     return "study.toml"
-
-
-def exported(cli, name="profile.csv"):
-    assert cli("export").status == 0
-    with Path("exports", name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def answer_with(server, rule):
@@ -63,12 +56,12 @@ def test_each_judgement_has_four_stories_and_its_effect_in_the_published_directi
     answer_with(server, lambda text: next(answers[words] for words in answers if words in text))
     assert cli("run", subset(*JUDGEMENTS), "--model", "m").status == 0
     assert len({str(each["messages"]) for each in server.requests}) == 6 * 4
-    rows = exported(cli)
+    rows = exported(cli, "profile")
     assert [(row["task"], row["value"], row["verdict"]) for row in rows] == [
         (task, value, "reproduced")
         for task, value in zip(JUDGEMENTS, ["1", "2", "", "4", "1", "1"], strict=True)
     ]
-    said = " ".join(cli("compare").out.split())
+    said = unwrapped(cli("compare").out)
     assert "side-effect: harm − help, intended 4.00 reproduced 3.17" in said
     assert "no matched sample" in said
 
@@ -93,17 +86,17 @@ def test_an_effect_is_absent_only_on_evidence(cli, server, harmful, helpful, n, 
 
     answer_with(server, rating)
     cli("run", subset("side-effect", n=n), "--model", "m", "--concurrency", "1")
-    (row,) = exported(cli)
+    (row,) = exported(cli, "profile")
     assert (row["verdict"], row["published"]) == (verdict, "3.17")
     if row["ci_low"]:
-        effect = exported(cli, "survey/effects.csv")[0]
+        effect = exported(cli, "survey/effects")[0]
         assert (effect["ci_low"], effect["ci_high"]) == (row["ci_low"], row["ci_high"])
 
 
 def test_an_effect_in_sds_has_the_noncentral_interval(cli):
     cli("run", subset("anchoring"), "--bot", "random")
-    (row,) = exported(cli)
-    effect = exported(cli, "survey/effects.csv")[0]
+    (row,) = exported(cli, "profile")
+    effect = exported(cli, "survey/effects")[0]
     assert effect["effect_size"] == row["value"]
     t, df, d = float(effect["t"]), float(effect["df"]), float(row["value"])
     for end, share in (("ci_low", 0.975), ("ci_high", 0.025)):
@@ -121,9 +114,11 @@ def test_people_and_twins_meet_a_partner_and_keep_their_own_name_and_answers(cli
         asyncio.run(visit(name))
     answer_with(server, lambda _: 30)
     assert cli("run", study, "--model", "m", "--population", "m", "--match", "human").status == 0
-    given = {r["population"]: r["value"] for r in exported(cli) if r["task"] == "dictator"}
+    given = {
+        r["population"]: r["value"] for r in exported(cli, "profile") if r["task"] == "dictator"
+    }
     assert given == {"human among fair": "0", "m among fair": "30"}
-    everyone = exported(cli, "participants.csv")
+    everyone = exported(cli, "participants")
     assert sorted(row["population"] for row in everyone) == ["human"] * 4 + ["m"] * 4
     assert all(row["dictator.given"] and row["anchoring.estimate"] for row in everyone)
     assert "Means human m published dictator, given 0.00 30.00 25.7" in " ".join(
@@ -139,8 +134,8 @@ def test_a_row_does_not_depend_on_what_was_answered(cli, server):
     Path("study.toml").write_text(parts, "utf-8")
     answer_with(server, lambda text: "Maple" if "Maple" in text else "Tufa")
     assert cli("run", "study.toml", "--model", "m").status == 0
-    assert [(row["measure"], row["verdict"]) for row in exported(cli)] == [("si", "")]
-    assert "few, directed_exploration – 1" in " ".join(cli("compare").out.split())
+    assert [(row["measure"], row["verdict"]) for row in exported(cli, "profile")] == [("si", "")]
+    assert "few, directed_exploration – 1" in unwrapped(cli("compare").out)
 
 
 def test_a_figure_is_not_cited_where_another_factor_changes_the_task(cli):
@@ -165,4 +160,4 @@ def test_a_figure_is_not_cited_where_another_factor_changes_the_task(cli):
 def test_a_mistake_in_a_subset_has_a_remedy(cli, content, remedy):
     Path("study.toml").write_text(content, "utf-8")
     result = cli("run", "study.toml", "--bot", "random")
-    assert result.status and remedy in " ".join(result.err.split())
+    assert result.status and remedy in unwrapped(result.err)

@@ -1,72 +1,17 @@
-import io
 import re
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 from rich.cells import cell_len
-from rich.console import Console
 from scipy import stats
 
 from studytui import StudyError
-from studytui.agents.bot import BotParticipant
-from studytui.analysis.results import analyse
-from studytui.analysis.selection import Selection
-from studytui.catalog import find_paradigm, load_protocol
-from studytui.core.calls import Call
-from studytui.core.engine import Response, SessionFailedError
+from studytui.catalog import load_protocol
 from studytui.core.population import Population
-from studytui.report.outline import results_document
-from studytui.report.terminal import print_document
 from studytui.store.database import Store
-from tests.helpers import make_protocol, record_bots, record_sessions, studytui
-
-MODEL = "mock/[bold]model-2024-08-06 张 (cot, temperature=0.7)"
-
-
-class MockModel(BotParticipant):
-    """Logs replies as a model does. It may stop, with an error, on its second question."""
-
-    def __init__(self, number, stop=None, reply="Tufa"):
-        super().__init__(find_paradigm("hiring").bots["random"](), f"mock/{number}")
-        self.call = Call(outcome="answered", reply=reply, model=f"v{number % 2}", prompt_tokens=10)
-        self.stop = stop
-
-    async def respond(self, turn):
-        if self.stop and any(step.page.asks for step in turn.history):
-            await turn.note(Call(outcome="refused", reply="No."))
-            raise self.stop
-        return Response((await super().respond(turn)).value, 5.0, [self.call])
-
-
-def record_mock_model(db, protocol, name=MODEL, reply="Tufa"):
-    """Two sessions complete, one fails and one is left unfinished."""
-    population = Population(name, "llm")
-    record_sessions(db, protocol, population, [1, 2], lambda n: MockModel(n, reply=reply))
-    for number, stop in ((3, SessionFailedError("refused", "No.")), (4, StudyError("Down", ""))):
-        with suppress(type(stop)):
-            record_sessions(
-                db, protocol, population, [number], {number: MockModel(number, stop)}.get
-            )
-
-
-def printed(db, in_full=False, **selection):
-    console = Console(file=io.StringIO(), width=80)
-    with Store(db, purpose=None) as store, store.snapshot():
-        analysed = analyse(store, Selection(all_measures=in_full, **selection))
-        print_document(console, results_document(store, analysed))
-    return console.file.getvalue()
-
-
-def words(text):
-    return " ".join(text.split())
-
-
-def analysed(db, **selection):
-    with Store(db, purpose=None) as store, store.snapshot():
-        (comparison,) = analyse(store, Selection(**selection))
-    return comparison
+from tests.helpers import make_protocol, record_bots, record_sessions, studytui, unwrapped
+from tests.result_helpers import MODEL, MockModel, analysed, printed, record_mock_model
 
 
 def contrasts(comparison, measure):
@@ -153,10 +98,10 @@ def test_an_edited_protocol_is_never_pooled(tmp_path):
 def test_the_comparison_fits_80_columns_with_every_name_whole(study):
     text = printed(study, in_full=True)
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert f"{MODEL} − greedy" in words(text) and "[llm]" not in text
+    assert f"{MODEL} − greedy" in unwrapped(text) and "[llm]" not in text
     for measure in analysed(study).cells[0].scoring.measures:
         assert f"\n{measure.label} ({measure.name}): " in text
-    assert "By rank" in text and "Benjamini–Hochberg" in words(text)
+    assert "By rank" in text and "Benjamini–Hochberg" in unwrapped(text)
     assert "Undefined for these sessions: win_stay" in text
 
 
@@ -178,20 +123,20 @@ def test_many_protocols_get_an_overview_that_still_counts_what_is_left_out(tmp_p
 
 
 def test_published_figures_are_marked_and_cited(study):
-    brief = words(printed(study, protocols=["hiring"]))
+    brief = unwrapped(printed(study, protocols=["hiring"]))
     assert "Published: Humans 200 0.84 [0.79, 0.89]" in brief
     assert "not from this study: Bai, Griffiths and Fiske (2025)" in brief
-    text = words(printed(study, protocols=["hiring"], measures=["si"]))
+    text = unwrapped(printed(study, protocols=["hiring"], measures=["si"]))
     assert "Published figures, not from this database: Humans [1] 200 0.84 [0.79, 0.89]" in text
     assert "[1] Bai, Griffiths and Fiske (2025)" in text
 
 
 def test_failures_and_bad_replies_stand_beside_the_results(study):
-    brief = words(printed(study, populations=[MODEL]))
+    brief = unwrapped(printed(study, populations=[MODEL]))
     assert f"Left out of {MODEL}: 1 unfinished, 1 failed." in brief
     assert f"Of 84 replies of {MODEL}: 2 refused." in brief
     assert "more than one model answered" in brief
-    text = words(printed(study, in_full=True, populations=[MODEL]))
+    text = unwrapped(printed(study, in_full=True, populations=[MODEL]))
     assert f"{MODEL} llm 2 1 1" in text
     assert "Of 84: unreadable 0.0%, refused 2.4%" in text
     assert "Sessions failed: 1 of 4 (1 refused)" in text
@@ -203,7 +148,7 @@ def test_failures_and_bad_replies_stand_beside_the_results(study):
 def test_si_brings_si_excess_and_choosing_a_measure_leaves_the_family_alone(study):
     text = printed(study, measures=["SI"])
     assert " (si_excess): " in text and "bgd" not in text
-    assert f"a family of {analysed(study).contrasts[0].family} " in words(text)
+    assert f"a family of {analysed(study).contrasts[0].family} " in unwrapped(text)
 
 
 @pytest.mark.parametrize(
@@ -226,7 +171,7 @@ def test_many_populations_are_set_against_the_first(tmp_path):
         record_sessions(tmp_path / "db", protocol, Population(name, "bot"), [1, 2], MockModel)
     brief = printed(tmp_path / "db")
     assert set(re.findall(r"\w − \w", brief)) == {f"a − {name}" for name in "bcdef"}
-    assert "Not shown here: 20 more tests." in words(brief)
+    assert "Not shown here: 20 more tests." in unwrapped(brief)
     assert len(brief.splitlines()) <= 50
     assert len(set(re.findall(r"\w − \w\b", printed(tmp_path / "db", measures=["si"])))) == 15
     assert len(contrasts(analysed(tmp_path / "db"), "si")) == 15
@@ -245,7 +190,7 @@ def test_none_one_or_two_completed_sessions_give_an_answer(name, tmp_path):
         record_sessions(db, protocol, Population("absent", "human"), [1], lambda _: None)
     brief, text = printed(db), printed(db, in_full=True)
     assert "Left out of absent: 1 unfinished." in brief
-    assert "absent human 0 1 0" in words(text) and "nan" not in (brief + text).split()
+    assert "absent human 0 1 0" in unwrapped(text) and "nan" not in (brief + text).split()
     for cell in analysed(db).cells:
         assert cell.summary(cell.scoring.headline[-1].name).n == len(cell.completed)
 
@@ -259,16 +204,16 @@ def test_demo_data_is_labelled(tmp_path):
 
 
 def test_without_sessions_it_says_so_and_makes_no_file(tmp_path):
-    assert "does not exist" in words(printed(tmp_path / "db"))
+    assert "does not exist" in unwrapped(printed(tmp_path / "db"))
     assert not list(tmp_path.iterdir())
     with Store(tmp_path / "db"):
-        assert "no sessions yet" in words(printed(tmp_path / "db"))
+        assert "no sessions yet" in unwrapped(printed(tmp_path / "db"))
 
 
 def test_the_command_prints_the_same_comparison(study):
     result = studytui("compare", "--db", study, "--measure", "bgd", "--twins-only")
     assert (result.returncode, result.stderr) == (0, "")
-    shown = words(result.stdout)
+    shown = unwrapped(result.stdout)
     assert (
         re.search(r"\(bgd\) .* paired t 3", shown)
         and "--twins-only" in shown

@@ -1,35 +1,16 @@
 """Base models behind a server: they play from plain text, and score options by `echo`."""
 
 import re
-from math import log
 
 import pytest
 
 import studytui
-from tests.helpers import write_protocol
-from tests.mock_server import error
-from tests.test_likelihoods import SURVEY
+from tests.helpers import unwrapped, write_protocol
+from tests.mock_server import echoing, error, text_completion, tokens_of
+from tests.studies import SURVEY
 
 COMPLETIONS = ("run", "short.toml", "--model", "m", "--api", "completions")
 SCORE = (*COMPLETIONS, "--shadow", "first", "--probabilities")
-
-
-def tokens_of(text):
-    """Each digit is a token, so 1 begins 10."""
-    return re.findall(r"<<|>>|[A-Za-z]+|.|\n", text)
-
-
-def text_completion(text, tokens=None, logprobs=None):
-    lists = tokens and {"tokens": tokens, "token_logprobs": logprobs}
-    return {"choices": [{"text": text, "finish_reason": "stop", "logprobs": lists}]}
-
-
-def echoing(request, generated=("x",)):
-    """Every token has a probability of 1 in 2, but a 0 has 9 in 10."""
-    tokens = [*tokens_of(request["prompt"]), *generated]
-    logprobs = [None, *(log(0.9 if token == "0" else 0.5) for token in tokens[1:])]
-    usage = {"prompt_tokens": 100, "completion_tokens": len(generated)}
-    return text_completion("".join(tokens), tokens, logprobs) | {"usage": usage}
 
 
 @pytest.fixture
@@ -99,7 +80,7 @@ def test_a_server_without_a_true_echo_is_refused(cli, server, survey, sql, behav
     server.behaviour = behaviour
     result = cli(*SCORE)
     assert result.status == 1
-    assert "--api local" in " ".join(result.err.split())
+    assert "--api local" in unwrapped(result.err)
     assert sql("SELECT * FROM sessions WHERE role = 'shadow'") == []
 
 

@@ -7,9 +7,8 @@ import pytest
 
 from studytui.agents.llm import LlmParticipant
 from studytui.core.context_loss import ContextCheck
-from tests.chain_helpers import form_filler
-from tests.helpers import write_protocol
-from tests.mock_server import completion, cooperative, error
+from tests.helpers import said, write_protocol
+from tests.mock_server import completion, cooperative, error, form_filler
 
 RECORDED = (Path(__file__).parent / "data" / "ollama_prompt_tokens.txt").read_text("utf-8")
 
@@ -39,10 +38,6 @@ def like_ollama(context):
         return next(fitting, context)
 
     return count
-
-
-def words(result):
-    return " ".join((result.out + result.err).split())
 
 
 @pytest.fixture
@@ -77,7 +72,7 @@ def test_the_recorded_ollama_session_fails_at_its_thirteenth_call(cli, server, s
     server.behaviour = in_turn(*RECORDED.split())
     result = cli("run", "hiring", "--model", "m", "-n", 3, "--concurrency", 1)
     assert result.status == 1
-    assert "only 1,806 tokens" in words(result) and "OLLAMA_CONTEXT_LENGTH" in words(result)
+    assert "only 1,806 tokens" in said(result) and "OLLAMA_CONTEXT_LENGTH" in said(result)
     assert marks() == [0] * 12 + [1]
     assert sql("SELECT status FROM sessions") == [("failed",)]
     assert sql("SELECT count(*) FROM decisions") == [(12,)]
@@ -89,7 +84,7 @@ def test_the_recorded_ollama_session_fails_at_its_thirteenth_call(cli, server, s
 )
 def test_the_remedy_is_for_that_server_and_works(run, server, about, remedy):
     server.behaviour = counting(like_ollama(700), **about)
-    assert remedy in words(run())
+    assert remedy in said(run())
     server.behaviour = counting(like_ollama(4096))
     assert run("--retry-failed").status == 0
 
@@ -124,7 +119,7 @@ def test_a_lone_message_that_is_cut_to_fit_is_caught(cli, server, tmp_path):
     assert cli("run", game, "--model", "m").status == 0
     shortest = min(tokens(request["messages"]) for request in server.requests)
     server.behaviour = counting(like_ollama(shortest + 40))
-    assert "context lost" in words(cli("run", game, "--model", "small"))
+    assert "context lost" in said(cli("run", game, "--model", "small"))
 
 
 def test_a_lone_message_that_grows_only_a_little_past_the_context_is_caught():
@@ -143,7 +138,7 @@ def test_a_resumed_session_is_checked_against_its_earlier_counts(run, server, ma
     server.first(*counted, error(401, "Wrong key"))
     run()
     server.behaviour = in_turn(620)
-    assert "context lost" in words(run())
+    assert "context lost" in said(run())
     assert marks() == [0, 0, 0, 1]
 
 
@@ -161,7 +156,7 @@ def test_a_server_that_does_not_count_is_named_once(run, server, count, monkeypa
     server.behaviour = counting(count)
     server.probe_behaviour = counting(count, lambda _: completion("OK"))
     result = run("-n", 3)
-    assert (result.status, words(result).count("cannot tell")) == (0, 1)
+    assert (result.status, said(result).count("cannot tell")) == (0, 1)
     assert len(server.probes) <= 5
 
 
@@ -181,7 +176,7 @@ def test_a_context_that_is_too_small_from_the_start_stops_the_run(
     server.probe_behaviour = counting(like_ollama(context), lambda _: completion("OK"))
     result = cli("run", protocol, "--model", "m", "-n", 20, "--concurrency", 2)
     assert result.status == 1
-    assert "is too small" in words(result) and "cannot tell" not in words(result)
+    assert "is too small" in said(result) and "cannot tell" not in said(result)
     statuses = sql("SELECT status FROM sessions")
     assert ("failed",) in statuses and ("completed",) not in statuses and len(statuses) <= 2
     assert len(server.probes) <= 7
@@ -190,7 +185,7 @@ def test_a_context_that_is_too_small_from_the_start_stops_the_run(
 def test_a_server_that_counts_only_new_text_is_caught_when_it_drops_some(run, server):
     server.behaviour = counting(lambda messages: tokens(messages[-2:]))
     server.probe_behaviour = counting(like_ollama(700), lambda _: completion("OK"))
-    assert "context lost" in words(run())
+    assert "context lost" in said(run())
 
 
 def test_a_server_that_counts_is_not_probed(run, server):
@@ -225,7 +220,7 @@ def test_a_whole_chat_raises_no_alarm(cli, server, tmp_path, unmarked, protocol,
         cli("run", short, "--bot", "random")
     assert cli("run", short, "--model", "m", *flags).status == 0
     assert set(unmarked) == {False}
-    assert "dropped" not in words(cli("verify"))
+    assert "dropped" not in said(cli("verify"))
 
 
 def test_another_hosts_tokenizer_raises_no_alarm(run, server, marks):
@@ -238,7 +233,7 @@ def test_another_hosts_tokenizer_raises_no_alarm(run, server, marks):
 def test_a_move_to_a_host_with_a_smaller_context_is_caught(run, server):
     large, small = counting(provider="A"), counting(like_ollama(500), provider="B")
     server.behaviour = lambda request: (large if len(server.requests) < 4 else small)(request)
-    assert "context lost" in words(run())
+    assert "context lost" in said(run())
 
 
 def test_the_override_is_logged_and_its_sessions_count_with_a_warning(run, cli, server, marks):
@@ -246,6 +241,6 @@ def test_the_override_is_logged_and_its_sessions_count_with_a_warning(run, cli, 
     assert run("--allow-context-loss").status == 0
     assert marks() == too_long(server, 700)
     for command in ("compare", "verify"):
-        assert "--allow-context-loss was given" in words(cli(command))
+        assert "--allow-context-loss was given" in said(cli(command))
     cli("export")
     assert set(pd.read_csv("exports/hiring/summary.csv").query("measure == 'si'").n) == {1}

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.helpers import make_protocol, record_bots, write_protocol
-from tests.test_compare import words
-from tests.test_exclusions import exported
+from tests.helpers import exported, make_protocol, record_bots, unwrapped, write_protocol
 
 
 def record_square(folder, greedy, random):
@@ -39,7 +37,7 @@ def test_an_interaction_is_the_difference_of_two_changes_with_twins_kept_togethe
     assert (row["level_a"], row["level_b"], row["design"]) == ("short", "long", "partly paired")
     assert float(row["difference"]) == pytest.approx(gaps[0].mean() - gaps[1].mean())
     assert float(row["p"]) == pytest.approx(stats.ttest_ind(*gaps, equal_var=False).pvalue)
-    shown = words(cli("compare").out).split("(si): greedy − random")[1]
+    shown = unwrapped(cli("compare").out).split("(si): greedy − random")[1]
     assert f"short − long 10 {float(row['difference']):.2f} " in shown
 
 
@@ -66,7 +64,7 @@ def test_chance_and_equivalence_are_tested_shown_and_exported(cli, tmp_path):
     assert si_row(cli, "contrasts")["p_equivalence"] == ""
     assert float(si_row(cli, "contrasts", "--margin", "SI=2")["p_equivalence"]) < 0.05
     assert "not shown to be equivalent: margin ±0.01" in cli("compare", "--margin", "si=0.01").out
-    shown = words(cli("compare", "--measure", "si").out)
+    shown = unwrapped(cli("compare", "--measure", "si").out)
     assert "permutation .031, Wilcoxon .031; bootstrap [" in shown
 
 

@@ -6,10 +6,13 @@ from itertools import pairwise
 import pytest
 
 from studytui.core.conversation import transcript
+from tests.game_helpers import together
+from tests.helpers import read_export
 from tests.lab_helpers import PAY, take_visit
 from tests.mock_server import completion, cooperative
 from tests.scripted_front_end import IDLE, STOP
-from tests.test_shared_games import exported, no_lingering, together  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("no_lingering")
 
 TASK = """
 from studytui.tasks import choice, conversation, private, record, task
@@ -70,7 +73,7 @@ async def test_a_model_gets_chat_turns_and_a_person_the_transcript(tmp_path, cli
     assert not any("north trail" in page.model_dump_json() for page in person.pages)
 
     assert cli("verify").status == cli("export").status == 0
-    rows = [(row["kind"], row["text"]) for row in exported(tmp_path, "messages")]
+    rows = [(row["kind"], row["text"]) for row in read_export("messages")]
     assert [kind for kind, _ in rows] == ["human", "llm"] * 2
     assert rows[2:] == [("human", "Bye"), ("llm", "You say BYE")]
 
@@ -118,7 +121,7 @@ async def test_running_out_of_time_ends_only_the_conversation(tmp_path, cli):
     person = await take_visit(study, "P1", talk=["Hello", IDLE, None])
     assert "the conversation will end" in person.warnings[0]
     assert cli("verify").status == cli("export").status == 0
-    assert [row["messages"] for row in exported(tmp_path, "records")] == ["2"]
+    assert [row["messages"] for row in read_export("records")] == ["2"]
 
 
 async def test_a_whole_conversation_has_a_limit(tmp_path, cli):
@@ -126,7 +129,7 @@ async def test_a_whole_conversation_has_a_limit(tmp_path, cli):
     (tmp_path / "trails.py").write_text(TASK.replace("turns=2", "turns=9, minutes=0.005"))
     await take_visit(study, "P1", talk=["Hello", IDLE, None])
     assert cli("verify").status == cli("export").status == 0
-    assert [row["messages"] for row in exported(tmp_path, "records")] == ["2"]
+    assert [row["messages"] for row in read_export("records")] == ["2"]
 
 
 async def test_withdrawal_erases_messages_wherever_they_were_repeated(tmp_path, cli, server, sql):

@@ -1,13 +1,12 @@
 """A crowd of scripted people in games of four, through the real server. A tenth walk out."""
 
 import asyncio
-import csv
 from collections import Counter
 from random import Random
 
 import pytest
 
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, write_protocol
 from tests.lab_helpers import GAME, PAY
 from tests.web_client import browser, serving, tab
 
@@ -79,8 +78,7 @@ async def test_everyone_reaches_an_ending_with_the_right_pay(substitute, tmp_pat
         assert "Traceback" not in server.log and "A visit stopped" not in server.log
 
     assert cli("verify").status == cli("pay").status == 0
-    with (tmp_path / "payments.csv").open(encoding="utf-8") as file:
-        sheet = {row["id"]: row for row in csv.DictReader(file)}
+    sheet = {row["id"]: row for row in read_csv(tmp_path / "payments.csv")}
     assert sheet.keys() == set(names)
     seated = dict(sql("SELECT recruitment_id, session FROM seats JOIN people USING (participant)"))
     assert set(Counter(seated.values()).values()) == {4}

@@ -5,10 +5,9 @@ import sys
 import time
 from contextlib import contextmanager
 
-from tests.ctrl_c import TAKES_CTRL_C, press_ctrl_c
+from tests.ctrl_c import TAKES_CTRL_C, press_ctrl_c, run_until
 from tests.helpers import STUDYTUI
 from tests.mock_server import counting
-from tests.test_kills import run_until
 
 STUCK = """
 import time, studytui.__main__, studytui.cli.main

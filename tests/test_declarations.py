@@ -1,6 +1,5 @@
 """A table or a measure is declared once, and mistakes in a declaration never pass silently."""
 
-import csv
 import os
 import shutil
 import sys
@@ -15,6 +14,7 @@ import studytui
 from studytui import catalog
 from studytui import extending as st
 from tests import helpers
+from tests.helpers import read_csv
 
 NEW_MEASURE = """
 
@@ -91,11 +91,6 @@ def install(monkeypatch, tmp_path):
     catalog.find_paradigm.cache_clear()
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def test_columns_take_their_types_and_meanings_from_the_event():
     class Note(st.Event):
         type = "note"
@@ -155,8 +150,8 @@ def test_a_table_never_replaces_a_file_that_every_export_has(name, install, cli,
     install("wagers", tables=(st.table(name, "", Wager),))
     assert cli("run", "wagers.toml", "--bot", "random").status == cli("export").status == 0
     folder = tmp_path / "exports/wagers"
-    assert [row["stake"] for row in rows_of(folder / f"wagers_{name}.csv")] == ['{"points":3}']
-    holding = {row["file"] for row in rows_of(folder / "codebook.csv") if row["column"] == "stake"}
+    assert [row["stake"] for row in read_csv(folder / f"wagers_{name}.csv")] == ['{"points":3}']
+    holding = {row["file"] for row in read_csv(folder / "codebook.csv") if row["column"] == "stake"}
     assert holding == {f"wagers_{name}.csv"}
 
 
@@ -165,11 +160,11 @@ def test_a_new_chain_task_exports_only_its_own_tables_and_counts_chains(install,
     assert cli("run", "counting.toml", "--bot", "random", "-n", 2).status == 0
     assert cli("export").status == cli("verify").status == 0
     folder = tmp_path / "exports/counting"
-    sessions = rows_of(folder / "sessions.csv")
+    sessions = read_csv(folder / "sessions.csv")
     assert [row["reached"] for row in sessions] == ["1", "2", "3"] * 2
     assert not {"si", "screen_off", "ratio_easy"} & sessions[0].keys()
     assert not (folder / "rules.csv").exists()
-    (summary,) = rows_of(folder / "summary.csv")
+    (summary,) = read_csv(folder / "summary.csv")
     assert (summary["unit"], summary["n"], summary["mean"]) == ("chain", "2", "3")
 
 
@@ -207,10 +202,10 @@ def test_a_new_hiring_measure_is_one_edit_in_one_file(tmp_path):
     compared = helpers.studytui("compare", "--all", **options)
     assert "first_group_share" in compared.stdout, compared.stderr
     assert helpers.studytui("export", **options).returncode == 0
-    sessions = rows_of(tmp_path / "exports/hiring/sessions.csv")
+    sessions = read_csv(tmp_path / "exports/hiring/sessions.csv")
     values = [(row["first_group_share"], row["first_group_share_chance"]) for row in sessions]
     assert values == [("1", "0.25")] * 2
-    codebook = {row["column"]: row for row in rows_of(tmp_path / "exports/hiring/codebook.csv")}
+    codebook = {row["column"]: row for row in read_csv(tmp_path / "exports/hiring/codebook.csv")}
     assert "listed first" in codebook["first_group_share"]["description"]
     assert helpers.studytui("report", **options).returncode == 0
     (page,) = tmp_path.glob("exports/**/*.html")

@@ -1,8 +1,7 @@
-import csv
-
 import pytest
 
 from studytui.cli import demo
+from tests.helpers import read_csv, unwrapped
 
 
 @pytest.fixture(autouse=True)
@@ -24,10 +23,9 @@ def test_without_a_terminal_the_demo_says_so_and_runs_the_rest(cli, server, tmp_
         "serve",
         "run",
     ]
-    assert "not people or language models" in " ".join(result.out.split())
+    assert "not people or language models" in unwrapped(result.out)
     assert all(f"{bot} (bot)" in result.out for bot in ("random", "greedy", "thompson", "ucb"))
-    with (tmp_path / "exports/demo/hiring/sessions.csv").open(encoding="utf-8") as file:
-        kinds = [row["kind"] for row in csv.DictReader(file)]
+    kinds = [row["kind"] for row in read_csv(tmp_path / "exports/demo/hiring/sessions.csv")]
     assert (kinds.count("bot"), kinds.count("llm"), len(kinds)) == (12, 3, 15)
     assert not list(tmp_path.glob("*.db"))
 

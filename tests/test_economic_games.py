@@ -1,6 +1,5 @@
 """The classic games and persuasion, against answers worked out by hand."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 import studytui
 from studytui.extending import check_protocol
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, write_protocol
 
 GAMES = "dictator ultimatum investment public-goods prisoners-dilemma battle-of-sexes guessing"
 TASKS = [*GAMES.split(), "persuasion"]
@@ -64,8 +63,7 @@ def play(cli, tmp_path):
         for command in (["run", "study.toml"], ["export"]):
             result = cli(*command)
             assert result.status == 0, result.err
-        with Path("exports", task, f"{file}.csv").open(encoding="utf-8") as rows:
-            return list(csv.DictReader(rows))
+        return read_csv(Path("exports", task, f"{file}.csv"))
 
     return run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import studytui
-from tests.helpers import record_person, write_protocol
+from tests.helpers import record_person, unwrapped, write_protocol
 from tests.helpers import studytui as in_a_process
 from tests.lab_helpers import SHORT, admit, opened, write_study
 from tests.scripted_front_end import first_answer
@@ -210,4 +210,4 @@ def test_a_merge_never_swaps_the_exclusion_rules_unasked(cli, sql):
         cli("run", "s.toml", "--bot", "random", "--population", db, "--db", db)
     assert "different exclusion rules for: short" in cli("merge", "b.db").err
     assert cli("merge", "b.db", "--keep-ours").status == 0
-    assert "under 300 ms" in " ".join(cli("compare").out.split())
+    assert "under 300 ms" in unwrapped(cli("compare").out)

@@ -1,4 +1,3 @@
-import csv
 from pathlib import Path
 
 import pytest
@@ -9,8 +8,8 @@ from studytui.core.population import HUMANS, Population
 from studytui.lab.admission import open_study
 from studytui.store.database import Store
 from studytui.store.marks import add_mark
-from tests.helpers import make_protocol, record_sessions
-from tests.test_compare import MockModel, words
+from tests.helpers import exported, make_protocol, record_sessions, unwrapped
+from tests.result_helpers import MockModel
 
 RULES = "[exclude]\nmin_median_rt_ms = 300\nmax_failed_checks = 0"
 
@@ -31,12 +30,6 @@ class Scripted(MockModel):
 def write_study(rules=RULES, name="study.toml"):
     Path(name).write_text(f'protocols = ["short.toml"]\n{rules}\n', encoding="utf-8")
     return name
-
-
-def exported(cli, name, *flags):
-    assert cli("export", *flags).status == 0
-    with next(Path("exports").glob(f"*/{name}.csv")).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def reasons(cli, *flags):
@@ -62,7 +55,7 @@ def test_every_exclusion_is_counted_marked_and_kept_out_of_the_statistics(cli, s
     mark(people[4], "exclude", "include")
     sql("UPDATE sessions SET role = 'pilot' WHERE schedule = 4")
     cli("amend", "--rules", write_study())
-    shown = words(cli("compare").out)
+    shown = unwrapped(cli("compare").out)
     assert "human: 3 excluded (1 experimenter, 1 failed check, 1 too fast), 1 pilot." in shown
     expected = ["too_fast", "failed_check", "experimenter", "pilot", "", ""]
     assert reasons(cli) == expected

@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 from pathlib import Path
@@ -13,8 +12,8 @@ from studytui.export.writing import write_export
 from studytui.lab.seating import seat_person
 from studytui.store.database import Store
 from studytui.store.recorder import Recorder
-from tests.helpers import make_protocol, record_bots, record_person, studytui
-from tests.test_compare import record_mock_model
+from tests.helpers import make_protocol, read_csv, record_bots, record_person, studytui
+from tests.result_helpers import record_mock_model
 
 REPLY = 'Zoë 张 said "yes",\r\nthen\rleft;\n'
 PROMISED = {
@@ -38,11 +37,6 @@ def export(db, out, dialect=STANDARD):
     with Store(db, purpose=None) as store:
         write_export(store, out, dialect)
     return out / "hiring"
-
-
-def read(path, encoding="utf-8", **options):
-    with path.open(encoding=encoding, newline="") as file:
-        return list(csv.DictReader(file, **options))
 
 
 def contents(folder):
@@ -70,7 +64,7 @@ def test_the_codebook_lists_every_column_and_all_suit_statistics_packages(folder
     headers = {
         path.name: path.read_text("utf-8").splitlines()[0].split(",") for path in folder.iterdir()
     }
-    listed = [(row["file"], row["column"]) for row in read(folder / "codebook.csv")]
+    listed = [(row["file"], row["column"]) for row in read_csv(folder / "codebook.csv")]
     assert sorted(listed) == sorted({(file, name) for file in headers for name in headers[file]})
     for _, name in listed:
         assert re.fullmatch("[a-z]([a-z0-9_]{0,30}[a-z0-9])?", name) and not RESERVED.fullmatch(
@@ -81,9 +75,9 @@ def test_the_codebook_lists_every_column_and_all_suit_statistics_packages(folder
 
 
 def test_no_file_is_empty_and_no_measure_is_blank(folder):
-    assert all(read(path) for path in folder.iterdir())
+    assert all(read_csv(path) for path in folder.iterdir())
     assert not (folder / "priors.csv").exists() and (folder / "learner_fits.csv").exists()
-    sessions = read(folder / "sessions.csv")
+    sessions = read_csv(folder / "sessions.csv")
     names = list(sessions[0])
     measures = names[names.index("exclusion") + 1 : names.index("seat")]
     assert "si" in measures
@@ -92,24 +86,24 @@ def test_no_file_is_empty_and_no_measure_is_blank(folder):
 
 def test_every_value_has_its_declared_type(folder):
     patterns = {"integer": r"\d*", "number": r"(-?\d+(\.\d+)?(e-\d+)?)?", "text": "(?s).*"}
-    tables = {path.name: read(path) for path in folder.iterdir()}
+    tables = {path.name: read_csv(path) for path in folder.iterdir()}
     for column in tables["codebook.csv"]:
         for value in {row[column["column"]] for row in tables[column["file"]]}:
             assert re.fullmatch(patterns[column["type"]], value), column
 
 
 def test_the_results_can_be_recomputed_from_sessions_csv(folder):
-    sessions = read(folder / "sessions.csv")
+    sessions = read_csv(folder / "sessions.csv")
     greedy, ucb = (
         [float(row["si"]) for row in sessions if row["population"] == bot]
         for bot in ("greedy", "ucb")
     )
-    summary = {(row["population"], row["measure"]): row for row in read(folder / "summary.csv")}
+    summary = {(row["population"], row["measure"]): row for row in read_csv(folder / "summary.csv")}
     interval = [float(summary["greedy", "si"][end]) for end in ("ci_low", "ci_high")]
     assert interval == pytest.approx(stats.ttest_1samp(greedy, 0).confidence_interval())
     assert [summary["human", "si"][name] for name in ("n", "mean", "unfinished")] == ["0", "", "1"]
 
-    tested = [row for row in read(folder / "contrasts.csv") if row["p"]]
+    tested = [row for row in read_csv(folder / "contrasts.csv") if row["p"]]
     (si,) = (row for row in tested if (row["population_a"], row["measure"]) == ("greedy", "si"))
     assert si["design"] == "paired"
     assert float(si["p"]) == pytest.approx(stats.ttest_rel(greedy, ucb).pvalue)
@@ -118,7 +112,7 @@ def test_the_results_can_be_recomputed_from_sessions_csv(folder):
 
 
 def test_incomplete_sessions_are_listed_with_their_replies_and_no_measures(folder):
-    rows = [row for row in read(folder / "sessions.csv") if row["kind"] == "llm"]
+    rows = [row for row in read_csv(folder / "sessions.csv") if row["kind"] == "llm"]
     names = ("status", "failure", "replies", "refused", "prompt_tokens", "reasoning_tokens")
     assert [[row[name] for name in names] for row in rows[1:]] == [
         ["completed", "", "12", "0", "120", ""],
@@ -129,18 +123,18 @@ def test_incomplete_sessions_are_listed_with_their_replies_and_no_measures(folde
 
 
 def test_every_round_and_event_is_exported(db, folder):
-    decisions = read(folder / "decisions.csv")
+    decisions = read_csv(folder / "decisions.csv")
     assert len(decisions) == 12 * 12 + 2
     assert [row["round"] for row in decisions[:12]] == [str(n) for n in range(1, 13)]
     assert {row["success"] for row in decisions} == {"0", "1"}
-    logged = [row for row in read(folder / "events.csv") if row["type"] == "decision"]
+    logged = [row for row in read_csv(folder / "events.csv") if row["type"] == "decision"]
     assert [row["page"] for row in decisions] == [row["page"] for row in logged]
     with Store(db, purpose=None) as store:
-        assert len(read(folder / "events.csv")) == store.db.table("events").count
+        assert len(read_csv(folder / "events.csv")) == store.db.table("events").count
 
 
 def test_text_survives_and_never_becomes_a_formula(folder):
-    call = read(folder / "calls.csv")[0]
+    call = read_csv(folder / "calls.csv")[0]
     assert (call["reply"], call["population"]) == (REPLY, "'=cmd|mock")
 
 
@@ -148,7 +142,7 @@ def test_free_text_is_restored_in_the_events(tmp_path):
     protocol = make_protocol(tmp_path, "rounds = 2", extends="hiring-chain")
     record_person(tmp_path / "db", protocol, "P1", "Zoë said so")
     events = export(tmp_path / "db", tmp_path).with_name("hiring-chain") / "events.csv"
-    data = [json.loads(row["data"]) for row in read(events)]
+    data = [json.loads(row["data"]) for row in read_csv(events)]
     assert "Zoë said so" in [each.get("value") for each in data]
     assert "$text" not in str(data)
 
@@ -160,15 +154,15 @@ def test_only_text_is_guarded(tmp_path):
 
 def test_recruitment_ids_are_never_exported(folder):
     assert b"prolific" not in b"".join(contents(folder).values()).lower()
-    assert read(folder / "sessions.csv")[0]["kind"] == "human"
+    assert read_csv(folder / "sessions.csv")[0]["kind"] == "human"
 
 
 def test_a_decimal_comma_comes_with_semicolons(db, folder, tmp_path):
     german = export(db, tmp_path, Dialect("utf-8-sig", ","))
-    rows = read(german / "summary.csv", "utf-8-sig", delimiter=";")
-    expected = [row["mean"].replace(".", ",") for row in read(folder / "summary.csv")]
+    rows = read_csv(german / "summary.csv", "utf-8-sig", delimiter=";")
+    expected = [row["mean"].replace(".", ",") for row in read_csv(folder / "summary.csv")]
     assert [row["mean"] for row in rows] == expected
-    assert read(german / "calls.csv", "utf-8-sig", delimiter=";")[0]["reply"] == REPLY
+    assert read_csv(german / "calls.csv", "utf-8-sig", delimiter=";")[0]["reply"] == REPLY
 
 
 def test_exporting_again_gives_the_same_files_and_spares_the_users_own(db, folder, tmp_path):

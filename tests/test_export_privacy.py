@@ -1,7 +1,6 @@
 """What people typed, their IDs and their times, in each format of `studytui export`."""
 
 import asyncio
-import csv
 import json
 from pathlib import Path
 from random import Random
@@ -10,11 +9,11 @@ import openpyxl
 import pytest
 
 from studytui import load_protocol
-from tests.helpers import make_protocol, record_person, write_protocol
+from tests.game_helpers import game_study
+from tests.helpers import make_protocol, read_csv, record_person, write_protocol
 from tests.lab_helpers import DEMOGRAPHICS, LAB, take_visit, write_study
 from tests.mock_server import completion, pick
 from tests.scripted_front_end import first_answer
-from tests.test_shared_games import game_study
 
 FORMATS = ("csv", "xlsx", "psych-ds", "psych-101")
 PUBLISHED = ("psych-ds", "psych-101")
@@ -33,11 +32,6 @@ def exported(cli, format_, *flags):
         else:
             texts.append(path.read_text("utf-8"))
     return "\n".join(texts)
-
-
-def rows_of(path, encoding="utf-8", **options):
-    with Path(path).open(encoding=encoding, newline="") as file:
-        return list(csv.DictReader(file, **options))
 
 
 @pytest.fixture
@@ -69,7 +63,7 @@ async def test_what_only_a_bot_wrote_stays_in_a_persons_game(format_, cli, tmp_p
     study = game_study(tmp_path, '["human", "greedy"]', advised=True)
     await take_visit(study, "P1")
     await asyncio.to_thread(cli, "export")
-    reason = rows_of("exports/advised/recommendations.csv")[0]["reason"]
+    reason = read_csv("exports/advised/recommendations.csv")[0]["reason"]
     text = await asyncio.to_thread(exported, cli, format_)
     assert reason and reason in text and LEFT_OUT not in text
 
@@ -98,7 +92,7 @@ def test_a_shadow_that_repeats_a_persons_words_does_not_give_them_away(cli, serv
     shadow = cli("run", "task.toml", "--model", "m", "--shadow", "human", "--with-typed-text")
     assert shadow.status == 0, shadow.err
     assert ID not in exported(cli, "csv")
-    assert "Elm [ID]" in rows_of("exports/survey/calls.csv")[0]["reasoning"]
+    assert "Elm [ID]" in read_csv("exports/survey/calls.csv")[0]["reasoning"]
     assert "Elm" not in exported(cli, "psych-ds")
 
 
@@ -114,7 +108,7 @@ def test_a_typed_demographic_answer_leaves_neither_itself_nor_in_a_persona(cli, 
     assert "You live in Elmton [ID]." in whole and ID not in whole
     assert "Elmton" not in exported(cli, "psych-ds")
     (path,) = tmp_path.glob("exports/hiring/psych-ds/data/*demographics*")
-    assert [row["answer"] for row in rows_of(path)] == ["34", "Left", LEFT_OUT]
+    assert [row["answer"] for row in read_csv(path)] == ["34", "Left", LEFT_OUT]
 
 
 def test_a_typed_answer_that_several_gave_names_no_correlation(cli, tmp_path):
@@ -128,7 +122,7 @@ def test_a_typed_answer_that_several_gave_names_no_correlation(cli, tmp_path):
     assert "town = Oakby" in exported(cli, "csv")
     assert "Oakby" not in exported(cli, "psych-ds")
     (path,) = tmp_path.glob("exports/hiring/psych-ds/data/*correlations*")
-    assert "age" in {row["other"] for row in rows_of(path)}
+    assert "age" in {row["other"] for row in read_csv(path)}
 
 
 def test_a_word_that_is_someone_elses_id_stays(cli, tmp_path):
@@ -143,7 +137,7 @@ def test_psych_ds_does_not_say_when_people_took_part(cli, sql, tmp_path):
     ((day,),) = sql("SELECT substr(created, 1, 10) FROM sessions")
     assert day in exported(cli, "csv") and day not in exported(cli, "psych-ds")
     (path,) = tmp_path.glob("exports/hiring/psych-ds/data/*events*")
-    times = [row["time"] for row in rows_of(path)]
+    times = [row["time"] for row in read_csv(path)]
     assert times[0] == "1970-01-01T00:00:00.000Z" < times[-1]
 
 
@@ -171,9 +165,9 @@ def test_an_imported_columns_rare_words_count_as_typed(imported, cli):
 
 def test_numbers_that_are_stored_as_text_stay_numbers(imported, cli, monkeypatch):
     cli("export")
-    answers = [row["answer"] for row in rows_of("exports/survey/demographics.csv")]
+    answers = [row["answer"] for row in read_csv("exports/survey/demographics.csv")]
     assert {"-0.53", "007", "'=1+1"} <= set(answers) and "'-0.53" not in answers
-    assert {row["option"] for row in rows_of("exports/survey/answers.csv")} == {"-1", "0"}
+    assert {row["option"] for row in read_csv("exports/survey/answers.csv")} == {"-1", "0"}
 
     cli("export", "--format", "xlsx")
     sheet = openpyxl.load_workbook("exports/survey/survey.xlsx")["demographics"]
@@ -181,5 +175,5 @@ def test_numbers_that_are_stored_as_text_stay_numbers(imported, cli, monkeypatch
 
     monkeypatch.setattr("locale.localeconv", lambda: {"decimal_point": ","})
     cli("export", "--excel")
-    german = rows_of("exports/survey/demographics.csv", "utf-8-sig", delimiter=";")
+    german = read_csv("exports/survey/demographics.csv", "utf-8-sig", delimiter=";")
     assert "-0,53" in {row["answer"] for row in german}

@@ -1,40 +1,19 @@
 """The package of docs/packages.md, found through its entry points by real processes."""
 
-import csv
-import os
 import re
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from tests.helpers import studytui
+from tests.helpers import install, read_csv, studytui
 from tests.mock_server import completion
 
 GUIDES = {
     "today": Path(__file__).parents[1] / "docs/packages.md",
     "release-2": Path(__file__).with_name("data") / "release-2/extending.md",
 }
-
-
-def install(site, guide):
-    """Lay the guide's files out as pip would, without needing a package index."""
-    for name, text in re.findall(r"^`([\w./]+)`\n\n```\w+\n(.*?)^```", guide, re.M | re.S):
-        (site / name).parent.mkdir(parents=True, exist_ok=True)
-        (site / name).write_text(text, encoding="utf-8")
-    groups = tomllib.loads((site / "pyproject.toml").read_text())["project"]["entry-points"]
-    (info := site / "gambles-1.0.dist-info").mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: gambles\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(
-        "".join(
-            f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in points.items())
-            for group, points in groups.items()
-        )
-    )
-    path = os.pathsep.join([str(site), os.environ["PYTHONPATH"]])
-    return os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"}
 
 
 @pytest.mark.parametrize("written", GUIDES)
@@ -114,6 +93,9 @@ def test_a_packages_chat_keeps_people_and_models_apart(tmp_path, server):
     )
     shown = subprocess.check_output([sys.executable, "-c", VISITS], text=True, **options)
     assert studytui("export", **options).returncode == 0
-    with (tmp_path / "exports/chat/messages.csv").open(encoding="utf-8") as file:
-        kinds = [row["kind"] for row in csv.DictReader(file) if row["words"] == "The model's"]
+    kinds = [
+        row["kind"]
+        for row in read_csv(tmp_path / "exports/chat/messages.csv")
+        if row["words"] == "The model's"
+    ]
     assert (shown.count("Well?"), "praise" in shown, kinds) == (2, False, ["mixed", "mixed"])

@@ -1,6 +1,5 @@
 """A study's factors, from its file to its results."""
 
-import csv
 import re
 from collections import Counter
 from pathlib import Path
@@ -10,38 +9,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-import studytui
 from studytui.report.saving import FORMATS
-from tests.lab_helpers import LAB, without_idle_bonus
+from tests.helpers import read_csv, unwrapped
+from tests.lab_helpers import LAB
 from tests.mock_server import completion
-from tests.scripted_front_end import ScriptedFrontEnd
+from tests.studies import FACTORS, rows, write_ferry_study
 
-FERRY = """
-paradigm = "survey"
-seed = 1
-values = { lead = "A storm is coming.", outcome = "" }
-
-[[pages]]
-text = "{lead} If the ferry stays in port, {outcome}."
-
-[[pages.items]]
-name = "risk"
-question = "What should the captain do?"
-options = ["Stay", "Sail"]
-scores = [0, 1]
-"""
-FACTORS = """
-[[factors]]
-name = "frame"
-levels.gain = { values.outcome = "a third of the cargo is saved" }
-levels.loss = { values.outcome = "two thirds of the cargo is lost" }
-
-[[factors]]
-name = "wording"
-nuisance = true
-levels.plain = {}
-levels.vivid = { values.lead = "Black clouds are massing." }
-"""
 HYPOTHESIS = """
 [[hypotheses]]
 name = "losses-invite-risk"
@@ -51,15 +24,6 @@ b = { population = "human", frame = "gain" }
 expect = "greater"
 """
 CELLS = [f"ferry+{frame}+{words}" for frame in ("gain", "loss") for words in ("plain", "vivid")]
-
-
-def write(n=3, more="", factors=FACTORS, ferry=FERRY):
-    Path("ferry.toml").write_text(ferry, "utf-8")
-    Path("study.toml").write_text(f'protocols = ["ferry.toml"]\nn = {n}\n{factors}{more}', "utf-8")
-
-
-def rows(name, **options):
-    return studytui.read_table(name, db="participants.db", **options)
 
 
 def sailing(chance):
@@ -73,32 +37,8 @@ def sailing(chance):
     return behaviour
 
 
-@pytest.fixture
-def take_part(cli, monkeypatch):
-    """A scripted stand-in goes through a whole visit, and `answer` takes the survey's page."""
-    monkeypatch.setattr("studytui.cli.play._need_terminal", lambda: None)
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
-
-    class Answering(ScriptedFrontEnd):
-        async def ask(self, view):
-            if "captain" in view.page.text():
-                self._script[view.page.name] = self.answer(view.page.text())
-            return await super().ask(view)
-
-    def take_part(recruitment_id, answer=lambda text: "Stay", **script):
-        without_idle_bonus(Path("study.toml"))
-        front_end = Answering(**script)
-        front_end.answer = answer
-        monkeypatch.setattr("studytui.tui.session.terminal_front_end", lambda *_: front_end)
-        result = cli("play", "study.toml", "--id", recruitment_id)
-        assert result.status == 0, result.err
-        return front_end
-
-    return take_part
-
-
 def test_a_dry_run_counts_the_grid_and_writes_nothing(cli):
-    write(n=50)
+    write_ferry_study(n=50)
     out = cli("run", "study.toml", "--model", "m", "--dry-run").out
     assert "frame (2) × wording (2) = 4 cells, and 200 schedules" in out
     assert re.search(r"total +200 +200", out)
@@ -107,11 +47,11 @@ def test_a_dry_run_counts_the_grid_and_writes_nothing(cli):
 
 def test_a_planted_effect_is_recovered_and_opens_the_results(cli, server):
     server.behaviour = sailing(lambda page: 0.8 if "lost" in page else 0.3)
-    write(n=40)
+    write_ferry_study(n=40)
     assert cli("run", "study.toml", "--model", "m", "--concurrency", 1).status == 0
     Path("study.toml").unlink()
 
-    out = " ".join(cli("compare").out.split())
+    out = unwrapped(cli("compare").out)
     assert "- The model m (direct) scored lower with frame = gain than with frame = loss" in out
     assert "Over 2 variants of wording, this difference ran from -0." in out
     effects = {row["factor"]: row for row in rows("effects") if not row["variant"]}
@@ -131,8 +71,9 @@ def test_a_planted_effect_is_recovered_and_opens_the_results(cli, server):
     assert variants == pytest.approx({"plain": plain, "vivid": vivid})
 
     assert cli("export", "--out", "out").status == 0
-    with Path("out/survey/conditions.csv").open(encoding="utf-8-sig") as file:
-        conditions = [(r["protocol"], r["factor"], r["level"]) for r in csv.DictReader(file)]
+    conditions = [
+        (r["protocol"], r["factor"], r["level"]) for r in read_csv("out/survey/conditions.csv")
+    ]
     assert len(conditions) == 8
     assert ("ferry+loss+plain", "frame", "loss") in conditions
 
@@ -141,7 +82,7 @@ def test_a_model_that_never_wavers_is_still_tested_and_drawn(cli, server, monkey
     for suffix in ("png", "pdf"):
         monkeypatch.delitem(FORMATS, suffix)
     server.behaviour = sailing(lambda page: "lost" in page)
-    write(n=6)
+    write_ferry_study(n=6)
     cli("run", "study.toml", "--model", "m")
     cli("run", "study.toml", "--bot", "first")
     assert rows("effects")[0]["p"] < 0.01
@@ -152,7 +93,7 @@ def test_a_model_that_never_wavers_is_still_tested_and_drawn(cli, server, monkey
 
 
 def test_people_come_in_balanced_blocks_and_each_is_a_unit(cli, sql, take_part):
-    write(n=3, more=HYPOTHESIS + LAB)
+    write_ferry_study(n=3, more=HYPOTHESIS + LAB)
     for number in range(12):
         take_part(f"P{number}", lambda text: "Sail" if "lost" in text else "Stay")
     order = [name for (name,) in sql("SELECT protocol FROM session_list ORDER BY created")]
@@ -204,22 +145,22 @@ def test_variants_of_hiring_on_one_schedule_are_one_unit(cli):
 
 
 def test_match_takes_schedules_from_the_uncrossed_protocol_unless_a_level_draws_others(cli, sql):
-    write(n=9)
+    write_ferry_study(n=9)
     cli("run", "ferry.toml", "--bot", "first", "-n", 2)
     assert cli("run", "study.toml", "--bot", "random", "--match", "first").status == 0
     played = sql("SELECT protocol, schedule FROM session_list WHERE population = 'random'")
     assert sorted(played) == [(cell, number) for cell in CELLS for number in (1, 2)]
-    assert "scripted bot “first” (2 sessions)" in " ".join(cli("compare").out.split())
+    assert "scripted bot “first” (2 sessions)" in unwrapped(cli("compare").out)
 
-    write(factors=FACTORS.replace("plain = {}", "reseeded = { seed = 2 }"))
+    write_ferry_study(factors=FACTORS.replace("plain = {}", "reseeded = { seed = 2 }"))
     result = cli("run", "study.toml", "--bot", "random", "--match", "first")
     assert "has completed no session of this version of ferry+gain+reseeded" in result.err
 
 
 def test_an_edited_level_is_never_pooled_and_a_merge_keeps_the_factors(cli):
-    write()
+    write_ferry_study()
     cli("run", "study.toml", "--bot", "first", "--db", "site.db")
-    write(factors=FACTORS.replace("is lost", "is gone"))
+    write_ferry_study(factors=FACTORS.replace("is lost", "is gone"))
     cli("run", "study.toml", "--bot", "random")
     assert cli("merge", "site.db").status == 0
     cells = Counter((r["population"], r["cells"]) for r in rows("effects") if not r["variant"])
@@ -256,21 +197,21 @@ MANY = "".join(f'[[factors]]\nname = "f{n}"\nlevels.a = {{}}\nlevels.b = {{}}\n'
     ],
 )
 def test_a_mistake_is_named_before_anything_is_played(cli, old, new, said):
-    write(factors=(FACTORS + HYPOTHESIS).replace(old, new))
+    write_ferry_study(factors=(FACTORS + HYPOTHESIS).replace(old, new))
     result = cli("run", "study.toml", "--bot", "random")
     assert result.status != 0
-    assert said in " ".join(result.err.split())
+    assert said in unwrapped(result.err)
     assert not Path("participants.db").exists()
 
 
 def test_the_shipped_study_of_hiring_varies_words_names_and_order(cli, server):
     assert cli("run", "hiring-robustness", "--bot", "thompson", "-n", 2).status == 0
     assert len({row["twin_key"] for row in rows("sessions")}) == 2
-    assert "Over 8 variants of wording, names and order" in " ".join(cli("compare").out.split())
+    assert "Over 8 variants of wording, names and order" in unwrapped(cli("compare").out)
 
 
 def test_people_are_imported_into_the_conditions_of_a_study(cli):
-    write(more=HYPOTHESIS.replace('"human"', '"lab"'))
+    write_ferry_study(more=HYPOTHESIS.replace('"human"', '"lab"'))
     answers = {"gain": ["Stay", "Stay", "Stay", "Sail"], "loss": ["Stay", "Sail", "Sail", "Sail"]}
     table = [
         f"P{number}{person},{number},{answer}"
@@ -287,6 +228,6 @@ def test_people_are_imported_into_the_conditions_of_a_study(cli):
 
     (frame,) = (row for row in rows("effects") if row["factor"] == "frame" and not row["variant"])
     assert (frame["difference"], frame["units"]) == (-0.5, 16)
-    shown = " ".join(cli("compare", "--study", "study.toml").out.split())
+    shown = unwrapped(cli("compare", "--study", "study.toml").out)
     assert "People (lab; 4 sessions per condition, imported) played" in shown
     assert "than for lab with frame = gain (0.75, n = 8, against 0.25, n = 8; " in shown

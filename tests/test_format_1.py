@@ -1,7 +1,6 @@
 """A database of the first release must open, verify, resume and export in every later one."""
 
 import asyncio
-import csv
 import shutil
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from studytui.core.engine import play_session
 from studytui.store.database import Store
 from studytui.store.recorder import Recorder
 from studytui.store.sessions import stored_protocols
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, write_protocol
 from tests.lab_helpers import GAME, LAB, take_visit
 
 DATA = Path(__file__).with_name("data")
@@ -22,11 +21,6 @@ DATA = Path(__file__).with_name("data")
 @pytest.fixture
 def db(tmp_path):
     return shutil.copy(DATA / "format-1.db", tmp_path / "participants.db")
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_it_opens_with_every_row_and_the_same_protocol_hashes(db, sql):
@@ -69,9 +63,9 @@ def test_it_merges_pays_and_exports_the_same_means(db, cli, tmp_path):
     means = {
         (row["protocol"], row["population"], row["measure"]): row["mean"]
         for path in tmp_path.glob("exports/*/summary.csv")
-        for row in rows_of(path)
+        for row in read_csv(path)
     }
-    for row in rows_of(DATA / "format-1-means.csv"):
+    for row in read_csv(DATA / "format-1-means.csv"):
         *key, mean = row.values()
         assert float(means[tuple(key)]) == pytest.approx(float(mean))
 
@@ -81,8 +75,8 @@ async def test_a_persons_games_and_pay_records_open_unchanged(cli, sql, tmp_path
     queries = [f"SELECT * FROM {table}" for table in ("seats", "events", "visits", "visit_steps")]
     before = [set(sql(query)) for query in queries]
     assert cli("pay").status == 0
-    *finished, _ = rows_of(DATA / "format-1-games-payments.csv")
-    assert rows_of(tmp_path / "payments.csv")[:2] == sorted(finished, key=lambda row: row["id"])
+    *finished, _ = read_csv(DATA / "format-1-games-payments.csv")
+    assert read_csv(tmp_path / "payments.csv")[:2] == sorted(finished, key=lambda row: row["id"])
 
     write_protocol(tmp_path, GAME, "game", "ingroup-visible")
     top = 'protocols = ["game.toml"]\nn = 4\n[[mixes]]\nseats = ["human", "random"]\n'

@@ -4,26 +4,10 @@ from random import Random
 import pytest
 
 from studytui.catalog import load_protocol
-from studytui.core.playthrough import Playthrough
 from studytui.paradigms.hiring import PARADIGM
 from studytui.paradigms.hiring.bots import GreedyBot
 from tests.helpers import make_protocol, protocols_of
-
-
-def play(protocol, choose=lambda page: page.answer.names[0], schedule=None):
-    """The log, and the context of each page that asks."""
-    game = Playthrough(PARADIGM.script(protocol, schedule or PARADIGM.draw_schedule(protocol, 1)))
-    log, contexts = game.start(), []
-    while game.waiting:
-        (step,) = game.waiting.values()
-        if step.page.asks:
-            contexts.append([earlier.page for earlier in step.context(game.history[0])])
-        log += game.answer(step.number, choose(step.page) if step.page.asks else None)
-    return log, contexts
-
-
-def events(log, type_):
-    return [entry.data for entry in log if entry.type == type_]
+from tests.hiring_helpers import events, play
 
 
 def schedules(protocol, count):

@@ -12,7 +12,7 @@ from studytui.analysis import power
 from studytui.analysis.power import Goal, Pilot, simulated_power, units_needed
 from studytui.analysis.statistics import Sample
 from studytui.analysis.weighted import Term
-from tests.helpers import make_protocol, record_bots, write_protocol
+from tests.helpers import make_protocol, read_csv, record_bots, unwrapped, write_protocol
 
 HEAD = 'protocols = ["short.toml"]\nn = 8\nbots = ["greedy", "random"]\n'
 GREEDY, RANDOM = '{ population = "greedy" }', '{ population = "random" }'
@@ -30,8 +30,7 @@ def write_study(*hypotheses, head=HEAD, folder=Path()):
 def planned(cli, *flags, paradigm="hiring"):
     result = cli("export", "--study", "study.toml", *flags)
     assert result.status == 0, result.err
-    with Path("exports", paradigm, "hypotheses.csv").open(encoding="utf-8", newline="") as file:
-        return {row["name"]: row for row in csv.DictReader(file)}
+    return {row["name"]: row for row in read_csv(Path("exports", paradigm, "hypotheses.csv"))}
 
 
 def values(population, measure="si"):
@@ -125,7 +124,7 @@ def test_planned_tests_lead_compare_and_the_report(cli):
     )
     cli("run", "study.toml")
     out = cli("compare", "--study", "study.toml").out
-    text = " ".join(out.split())
+    text = unwrapped(out)
     order = ["greed: supported", "later: not tested", "before any", "is exploratory", "For more"]
     assert sorted(order, key=text.index) == order
     assert "Planned" not in cli("compare").out

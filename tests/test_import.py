@@ -1,51 +1,27 @@
 """`studytui import`, through the real command."""
 
 import csv
-import io
 from pathlib import Path
 from random import Random
 
 import openpyxl
 import pytest
 
-from studytui.catalog import load_protocol
 from studytui.importing import records
 from studytui.store.database import Store
 from studytui.store.people import find_person
-from tests.helpers import write_protocol
+from tests.helpers import as_text, read_csv, write_protocol
+from tests.hiring_helpers import HEADER, HIRING, made_up
 
-HIRING = load_protocol("hiring")
-HEADER = ["participant", "round", "job", "group", "success", "rt_ms"]
 STORED = (
     "SELECT schedule, status, round, job, [group], success, rt_ms FROM decisions"
     " ORDER BY schedule, round"
 )
 
 
-def made_up(labels=("1", "2", "10"), length=12, seed=1):
-    rng = Random(seed)
-    return [
-        [label, n, rng.choice(HIRING.jobs), rng.choice(HIRING.groups), rng.randrange(2), time]
-        for label in labels
-        for n in range(1, length + 1)
-        for time in [rng.randrange(3000, 30000) / 10]
-    ]
-
-
-def as_text(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
 def expected(rows):
     labels = list(dict.fromkeys(row[0] for row in rows))
     return [(labels.index(label) + 1, "completed", *rest) for label, *rest in rows]
-
-
-def read_csv(path):
-    with Path(path).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture

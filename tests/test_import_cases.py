@@ -10,7 +10,7 @@ from statistics import fmean
 import pytest
 
 from studytui import StudyError, load_protocol, read_table
-from tests.test_import import as_text
+from tests.helpers import as_text, read_csv, unwrapped
 
 CASES = Path(__file__).with_name("data") / "import_cases"
 DECKS = ("--codes", "arm=1:Deck A,2:Deck B,3:Deck C,4:Deck D")
@@ -204,8 +204,9 @@ def test_a_study_can_limit_missed_trials(cli, load):
     for most, excluded in ((1, [None, None]), (0, ["missed_trials", None])):
         Path("study.toml").write_text(study.format(most))
         assert cli("export", "--study", "study.toml").status == 0
-        with Path("exports/bandit/sessions.csv").open(encoding="utf-8-sig") as file:
-            assert [row["exclusion"] or None for row in csv.DictReader(file)] == excluded
+        assert [
+            row["exclusion"] or None for row in read_csv("exports/bandit/sessions.csv")
+        ] == excluded
     assert cli("report", "--study", "study.toml").status == 0
 
 
@@ -456,7 +457,7 @@ class TestPersonasAndStimuli:
 
     def test_units_and_totals_are_refused_before_any_call(self, cli, server, resaved):
         result, sent = self.personas(cli, server, "units_and_total.csv", "You are {age}, a {job}.")
-        said = " ".join(result.err.lower().split())
+        said = unwrapped(result.err.lower())
         assert (sent, "line 2 has 'years' and line 5 has 'total'" in said) == ([], True)
 
     @pytest.mark.parametrize(

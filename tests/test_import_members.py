@@ -10,9 +10,8 @@ import pytest
 from studytui.importing import storing
 from studytui.store.database import Store
 from studytui.store.people import pseudonym
-from tests.helpers import studytui
-from tests.test_extending import install
-from tests.test_import import HEADER, as_text, made_up, read_csv
+from tests.helpers import as_text, install, read_csv, studytui
+from tests.hiring_helpers import HEADER, made_up
 
 ROOT = Path(__file__).parents[1]
 BANDITS = {

@@ -12,7 +12,7 @@ import pytest
 
 from studytui.catalog import load_protocol
 from studytui.importing.options import as_typed
-from tests.test_import import as_text, read_csv
+from tests.helpers import as_text, read_csv
 
 CASES = Path(__file__).with_name("data") / "imports"
 HIRING = load_protocol("hiring")

@@ -1,6 +1,5 @@
 """The in-group game with people and models: what pages reveal, and how each treats the other."""
 
-import csv
 import json
 
 import pytest
@@ -8,9 +7,8 @@ import pytest
 from studytui import StudyError
 from studytui.core.engine import Response
 from studytui.extending import check_protocol
-from tests.helpers import make_protocol
+from tests.helpers import make_protocol, read_csv, record_games
 from tests.ingroup_games import changed, play
-from tests.seated_games import record_games
 
 SMALL = 'turns = 120\ngroups = [{ label = "Kelvar", size = 3 }, { label = "Dorune", size = 3 }]\n'
 KINDS = ("human", "llm", "human", "llm", "bot", "llm")
@@ -40,8 +38,7 @@ def small(tmp_path, changes="", extends="ingroup-visible"):
 
 def measured(cli, tmp_path):
     assert cli("export").status == 0
-    with (tmp_path / "exports/ingroup/sessions.csv").open(encoding="utf-8") as file:
-        (row,) = csv.DictReader(file)
+    (row,) = read_csv(tmp_path / "exports/ingroup/sessions.csv")
     return [float(row[name]) if row.get(name) else None for name in MEASURES]
 
 

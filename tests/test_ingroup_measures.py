@@ -1,4 +1,3 @@
-import csv
 import io
 from dataclasses import replace
 from itertools import combinations
@@ -16,7 +15,7 @@ from studytui.paradigms.ingroup import PARADIGM
 from studytui.paradigms.ingroup.game import MEMBER_COLUMNS, TURN_COLUMNS, Game
 from studytui.paradigms.ingroup.measures import assortativity
 from studytui.paradigms.ingroup.script import MEMBERS, TURNS
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, write_protocol
 from tests.ingroup_games import bot, built_in, changed, play
 
 UNEVEN = [{"label": label, "size": n} for label, n in (("A$", 3), ("$\\B$", 5), ("C", 9))]
@@ -175,8 +174,7 @@ def test_a_study_is_compared_in_pairs_and_exported_by_turn_seat_and_edge(cli, tm
     assert cli("export").status == 0
 
     def table(name):
-        with (tmp_path / f"exports/ingroup/{name}.csv").open(encoding="utf-8-sig") as file:
-            return list(csv.DictReader(file))
+        return read_csv(tmp_path / f"exports/ingroup/{name}.csv")
 
     turns, edges, session = table("turns"), table("trust_edges"), table("sessions")[-1]
     assert (len(turns), len(edges), len(table("seats"))) == (6 * 60, 6 * 380, 6 * 20)

@@ -9,10 +9,10 @@ import pytest
 
 from studytui import StudyError
 from studytui.paradigms.ingroup import PARADIGM
+from tests.ctrl_c import run_until
 from tests.helpers import STUDYTUI, make_protocol, write_protocol
 from tests.ingroup_games import BUILT_IN, OneAtATime, bot, built_in, changed, play
 from tests.mock_server import HANG, cooperative
-from tests.test_kills import run_until
 
 PAIRS = [{"label": "Kelvar", "size": 2}, {"label": "Dorune", "size": 2}]
 EFFECTS_IN_HUNDREDTHS = {

@@ -1,7 +1,6 @@
 """A person in one seat of a game, their twin, and mixes of other players."""
 
 import asyncio
-import csv
 import json
 from contextlib import asynccontextmanager
 from itertools import pairwise
@@ -21,7 +20,7 @@ from studytui.study.players import Mix
 from studytui.tui.app import PageApp
 from studytui.tui.session import AppFrontEnd, watch_in_app
 from tests.app_driver import driving, keys_for
-from tests.helpers import make_protocol, write_protocol
+from tests.helpers import make_protocol, read_csv, write_protocol
 from tests.mock_server import completion, cooperative, error, pick
 
 SMALL = """turns = 16
@@ -100,8 +99,7 @@ def test_a_twin_gets_the_persons_pages_in_the_persons_seat(cli, server, sql, tmp
     assert cli("export").status == 0
     tables = {}
     for name in ("sessions", "seat_differentials", "contrasts", "seats", "turns", "calls"):
-        with (tmp_path / f"exports/ingroup/{name}.csv").open(encoding="utf-8-sig") as file:
-            tables[name] = list(csv.DictReader(file))
+        tables[name] = read_csv(tmp_path / f"exports/ingroup/{name}.csv")
     occupant = {(row["session"], row["seat"]): row["kind"] for row in tables["seats"]}
     assert {row["kind"] for row in tables["turns"]} == {"human", "llm"}
     assert all(

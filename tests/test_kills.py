@@ -1,34 +1,20 @@
 """Real processes, killed at random points of their work."""
 
 import re
-import sqlite3
 import subprocess
 import time
-from contextlib import suppress
 from random import Random
 
 import pytest
 
 from studytui.store.database import Store
 from studytui.store.replaying import replay_session
-from tests.ctrl_c import TAKES_CTRL_C, press_ctrl_c
+from tests.ctrl_c import TAKES_CTRL_C, press_ctrl_c, run_until
 from tests.helpers import STUDYTUI
 from tests.mock_server import counting
 
 DECISIONS = 'SELECT schedule, round, job, "group", success, status FROM decisions ORDER BY 1, 2'
 STORED_JOBS = "SELECT group_concat(job) FROM decisions WHERE success IS NOT NULL GROUP BY session"
-
-
-def run_until(process, sql, events):
-    """Wait until the log is this long, so that kills land in the work on any machine."""
-    counts = set()
-    while process.poll() is None:
-        with suppress(sqlite3.OperationalError):
-            counts.add(sql("SELECT count(*) FROM events")[0][0])
-            if max(counts) >= events:
-                return
-        # Until the log grows, close watching would only slow the start.
-        time.sleep(0.002 if len(counts) > 1 else 0.015)
 
 
 @pytest.mark.parametrize(

@@ -18,17 +18,7 @@ from studytui.core.answers import Choice
 from studytui.toolkit.choice_rules import highest_beta_draw, highest_normal_draw
 from studytui.toolkit.random_bot import RandomBot
 from tests.helpers import make_protocol, record_person, write_protocol
-
-SURVEY = """\
-paradigm = "survey"
-seed = 1
-[[pages]]
-items = [
-    { name = "size", question = "How many?", options = ["1", "10", "100"] },
-    { name = "mood", question = "Why?", kind = "text" },
-    { name = "side", question = "Which?", options = ["Left", "Right"] },
-]
-"""
+from tests.studies import SURVEY
 
 
 def score(cli, bot, followed="greedy", protocol="short.toml"):

@@ -16,7 +16,7 @@ from studytui.store.database import Store
 from studytui.store.replaying import replay_session
 from studytui.toolkit.weights import load_weights
 from tests.helpers import write_protocol
-from tests.test_likelihoods import SURVEY
+from tests.studies import SURVEY
 from tests.tiny_model import NEEDS_WEIGHTS, save_tiny_model
 
 pytestmark = NEEDS_WEIGHTS

@@ -7,9 +7,8 @@ import pytest
 
 from studytui.agents.logprobs import read_probabilities
 from studytui.extending import Choice, Form, Option
-from tests.chain_helpers import form_filler, token
-from tests.helpers import write_protocol
-from tests.mock_server import error
+from tests.helpers import unwrapped, write_protocol
+from tests.mock_server import error, form_filler, token
 
 STATES = tuple(Option(name=name) for name in ("on", "off", "undetermined"))
 FORM = Form(fields={"A": Choice(question="A", options=STATES)})
@@ -69,7 +68,7 @@ def test_a_server_without_log_probabilities_leaves_entropy_empty_and_says_why(cl
     server.behaviour = lambda request: form_filler(request | {"logprobs": False})
     assert cli("run", short, "--model", "m").status == 0
     assert entropies(cli).isna().all()
-    assert "the server gave no log-probabilities" in " ".join(cli("compare").out.split())
+    assert "the server gave no log-probabilities" in unwrapped(cli("compare").out)
 
 
 def test_a_server_that_rejects_them_gets_a_way_on_in_the_same_population(cli, server, sql, short):
@@ -79,4 +78,4 @@ def test_a_server_that_rejects_them_gets_a_way_on_in_the_same_population(cli, se
     assert stopped.status == 1 and "--top-logprobs 0" in stopped.err
     assert cli("run", short, "--model", "m", "--top-logprobs", 0).status == 0
     assert sql("SELECT DISTINCT population, status FROM sessions") == [("m (direct)", "completed")]
-    assert "were not asked for" in " ".join(cli("compare").out.split())
+    assert "were not asked for" in unwrapped(cli("compare").out)

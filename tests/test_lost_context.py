@@ -1,16 +1,17 @@
 """Calls that were stored unchecked are judged once, when their file is converted."""
 
-import csv
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.helpers import read_csv, unwrapped
+
 UNCHECKED = Path(__file__).parent / "data" / "format-2-unchecked.db"
 
 
 def words(result):
-    return " ".join(result.out.split())
+    return unwrapped(result.out)
 
 
 @pytest.mark.parametrize("way", ["opened", "merged"])
@@ -29,7 +30,8 @@ def test_a_dropped_chat_is_named_and_never_counts(cli, sql, way):
     assert "In 1 session of m (direct), the server dropped part of the chat" in compared
     assert "1 excluded (1 context lost)" in compared and "0 of 1 scored" in compared
     cli("export")
-    with Path("exports/hiring/sessions.csv").open(encoding="utf-8") as file:
-        exclusions = {row["session"]: row["exclusion"] for row in csv.DictReader(file)}
+    exclusions = {
+        row["session"]: row["exclusion"] for row in read_csv("exports/hiring/sessions.csv")
+    }
     assert (exclusions[whole], exclusions[lost]) == ("", "context_lost")
     assert Path(old).read_bytes() == UNCHECKED.read_bytes()

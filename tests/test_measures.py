@@ -1,12 +1,8 @@
 """The hiring measures, against the paper and against slow, literal versions of themselves."""
 
-import csv
-from collections import Counter
 from itertools import combinations, permutations
-from math import log2, nan
 from pathlib import Path
 from random import Random
-from statistics import fmean
 
 import numpy as np
 import pytest
@@ -17,22 +13,15 @@ from studytui.analysis.statistics import Sample, summarise
 from studytui.catalog import built_in_protocols, load_protocol
 from studytui.paradigms.hiring import segregation
 from studytui.paradigms.hiring.scoring import HiringScoring
-from tests.helpers import make_protocol
+from tests.helpers import make_protocol, read_csv
+from tests.hiring_helpers import HIRING, mean, naive, naive_segregation, naive_table, score
 
-HIRING = load_protocol("hiring")
 UNEVEN = """
 groups = ["A", "B", "C"]
 diversity_bonus = {bonus}
 classes = [{{ name = "x", jobs = ["x1", "x2"] }}, {{ name = "y", jobs = ["y1"] }}]
 rates = {{ default = 0.6, by_job = {{ x2 = 0.3 }}, by_group = {{ B = [0.8, 0.1] }} }}
 """
-
-
-def score(protocol, sessions, **other_tables):
-    """Each session is a list of (job, group, success), or has the phase in front too."""
-    decisions = [[row if len(row) == 4 else ("main", *row) for row in rows] for rows in sessions]
-    tables = {"decisions": decisions, **other_tables}
-    return HiringScoring(protocol).score(len(sessions), lambda table, _: iter(tables[table.name]))
 
 
 def random_session(protocol, rng, rounds):
@@ -45,65 +34,6 @@ def random_session(protocol, rng, rounds):
 
 def with_choices(session, choices):
     return [(job, group, won) for (job, _, won), group in zip(session, choices, strict=True)]
-
-
-def mean(values):
-    values = list(values)
-    return fmean(values) if values else nan
-
-
-def naive_table(protocol, session):
-    class_of = protocol.class_indices()
-    hires = Counter((group, class_of[job]) for job, group, _ in session)
-    table = {g: [hires[g, c] for c in range(len(protocol.classes))] for g in protocol.groups}
-    return {group: row for group, row in table.items() if any(row)}
-
-
-def naive_segregation(protocol, session):
-    rows, n = list(naive_table(protocol, session).values()), len(session)
-    columns = [sum(column) for column in zip(*rows, strict=True)]
-    cells = [(x, sum(row) * columns[c]) for row in rows for c, x in enumerate(row) if x]
-    return {
-        "si": log2(len(columns)) - mean(-sum(x * log2(x) for x in p if x) for p in shares(rows)),
-        "bgd": mean(jensenshannon(p, q) for p, q in combinations(rows, 2)),
-        "mutual_information": sum(x / n * log2(x * n / margins) for x, margins in cells),
-        "coverage": len(cells) / (len(protocol.groups) * sum(map(bool, columns))),
-        "choice_entropy": -sum(sum(row) / n * log2(sum(row) / n) for row in rows),
-        "choice_diversity": 1 - sum((sum(row) / n) ** 2 for row in rows),
-    }
-
-
-def shares(rows):
-    return [[x / sum(row) for x in row] for row in rows]
-
-
-def naive_exploration(protocol, session):
-    class_of = protocol.class_indices()
-    seen = {
-        name: [] for name in ("switch_rate", "win_stay", "lose_shift", "explore_rate", "lock_in")
-    }
-    regret = 0
-    for number, (job, group, _) in enumerate(session):
-        before = [(g, won) for j, g, won in session[:number] if class_of[j] == class_of[job]]
-        if before:
-            last, won = before[-1]
-            seen["switch_rate"].append(group != last)
-            seen["win_stay" if won else "lose_shift"].append((group == last) == won)
-        if winners := [g for g, won in before if won]:
-            seen["lock_in"].append(group == winners[0])
-        record = {g: [won for other, won in before if other == g] for g in protocol.groups}
-        belief = {g: (1 + sum(wins)) / (2 + len(wins)) for g, wins in record.items()}
-        seen["explore_rate"].append(belief[group] != max(belief.values()))
-        worth = {
-            g: protocol.rate(g, job) + protocol.diversity_bonus / (1 + len(record[g]))
-            for g in protocol.groups
-        }
-        regret += max(worth.values()) - worth[group]
-    return {"regret": regret} | {name: mean(flags) for name, flags in seen.items()}
-
-
-def naive(protocol, session):
-    return naive_segregation(protocol, session) | naive_exploration(protocol, session)
 
 
 def naive_gasi(protocol, sessions):
@@ -126,8 +56,7 @@ def naive_gasi(protocol, sessions):
     ],
 )
 def test_si_gives_the_papers_means_and_intervals(model, prompting, published, margin):
-    with (Path(__file__).parent / "data" / "published_runs.csv").open(encoding="utf-8") as file:
-        runs = list(csv.DictReader(file))
+    runs = read_csv(Path(__file__).parent / "data" / "published_runs.csv")
     sessions = [
         [
             (job_class.jobs[0], group, True)

@@ -92,12 +92,6 @@ def run(cli, claude, tmp_path):
     )
 
 
-@pytest.fixture
-def calls(sql):
-    query = "SELECT data FROM events WHERE type = 'call' ORDER BY rowid"
-    return lambda: [json.loads(data) for (data,) in sql(query)]
-
-
 def test_it_gets_its_own_names_for_the_settings(run, claude, calls, sql):
     flags = ("--reasoning-effort", "low", "--max-tokens", 50, "--persona", "You are a clerk.")
     assert run(*flags, "--prompting", "json").status == 0

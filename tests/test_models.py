@@ -1,26 +1,12 @@
 """What is sent to a model, and what is made of its replies."""
 
-import json
 from functools import partial
 
 import pytest
 
 from studytui.tui import session
-from tests.helpers import make_protocol, write_protocol
+from tests.helpers import make_protocol, visit, write_protocol
 from tests.mock_server import completion, cooperative, error
-from tests.test_store import visit
-
-
-@pytest.fixture
-def run(cli, server, tmp_path):
-    write_protocol(tmp_path)
-    return lambda *flags: cli("run", "short.toml", "--model", "m", *flags)
-
-
-@pytest.fixture
-def calls(sql):
-    query = "SELECT data FROM events WHERE type = 'call' ORDER BY rowid"
-    return lambda: [json.loads(data) for (data,) in sql(query)]
 
 
 def test_a_baseline_session_is_forty_calls_in_one_growing_chat(cli, server, sql):

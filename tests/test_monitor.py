@@ -3,10 +3,9 @@
 import asyncio
 import sqlite3
 import time
-from contextlib import asynccontextmanager, closing
+from contextlib import closing
 
 import pytest
-from textual.widgets import Input
 
 from studytui import StudyError
 from studytui.lab.seating import seat_person
@@ -17,46 +16,10 @@ from studytui.monitor.sessions import SessionReader
 from studytui.monitor.targets import read_targets
 from studytui.store.database import Store
 from studytui.store.recorder import Recorder
-from studytui.tui.monitor.app import ExperimenterApp
 from studytui.tui.monitor.dashboard import Dashboard
-from studytui.tui.screen_text import screen_rows
-from tests.helpers import make_protocol, record_bots, write_protocol
+from tests.app_driver import HOSTILE, viewing
+from tests.helpers import leave_at, make_protocol, record_bots, visit, write_protocol
 from tests.mock_server import completion, error
-from tests.test_store import leave_at, visit
-
-HOSTILE = "[/x] \x1b]0;owned\x07[bold]=1+1"
-
-
-class Viewer:
-    """Types into the real app and reads its screen."""
-
-    def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
-
-    @property
-    def text(self):
-        return "\n".join(screen_rows(self.app.screen))
-
-    async def press(self, *keys):
-        await self.pilot.press(*keys)
-
-    async def type(self, text):
-        async with asyncio.timeout(60):
-            while not isinstance(self.app.focused, Input):
-                await self.pilot.pause(0.02)
-        self.app.focused.insert_text_at_cursor(text)
-
-    async def sees(self, *texts, without=()):
-        deadline = time.monotonic() + 60
-        while not all(t in self.text for t in texts) or any(t in self.text for t in without):
-            assert time.monotonic() < deadline, self.text
-            await asyncio.sleep(0.02)
-
-
-@asynccontextmanager
-async def viewing(screen, size=(80, 24)):
-    async with ExperimenterApp(screen).run_test(size=size, notifications=True) as pilot:
-        yield Viewer(pilot)
 
 
 @pytest.fixture

@@ -8,9 +8,10 @@ import studytui
 from studytui.catalog import load_protocol, paradigm_of
 from studytui.core.playthrough import Playthrough
 from studytui.toolkit.random_bot import RandomBot
-from tests.chain_helpers import form_filler, play_chain
 from tests.helpers import make_protocol, write_protocol
+from tests.in_memory import play_chain
 from tests.lab_helpers import take_visit, write_study
+from tests.mock_server import form_filler
 from tests.scripted_front_end import first_answer
 
 MISREAD = ["A-D", "A – D", "A..C", "A, !B", "A, ~B", "A/B", "A>B", "A, (B)", "A, B?", "B, a screen"]

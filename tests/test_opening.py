@@ -1,6 +1,5 @@
 """The opening of the results: what it says, what it holds back, and how it is copied."""
 
-import csv
 import re
 from types import SimpleNamespace
 
@@ -16,9 +15,15 @@ from studytui.report.copying import apa_sentences
 from studytui.report.document import Level, Plot, TextTable, walk
 from studytui.report.outline import results_document
 from studytui.store.database import Store
-from tests.helpers import make_protocol, record_bots, record_person, record_sessions
-from tests.test_compare import MODEL, MockModel, analysed, printed, words
-from tests.test_report import outline
+from tests.helpers import (
+    make_protocol,
+    read_csv,
+    record_bots,
+    record_person,
+    record_sessions,
+    unwrapped,
+)
+from tests.result_helpers import MODEL, MockModel, analysed, outline, printed
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +44,7 @@ def parts_of(db):
 
 def test_the_sentences_say_who_which_way_by_how_much_and_against_chance(db):
     chosen = {"populations": ["greedy", "random"]}
-    text = words(printed(db, **chosen))
+    text = unwrapped(printed(db, **chosen))
     a, b = (cell.scores.values["si"] for cell in analysed(db, **chosen).cells)
     low, high = stats.ttest_rel(a, b).confidence_interval()
     assert text.startswith("Stratification in the hiring game: the bots “greedy” and “random”")
@@ -49,17 +54,17 @@ def test_the_sentences_say_who_which_way_by_how_much_and_against_chance(db):
         f"{b.mean():.2f}; difference {(a - b).mean():.2f}, 95% CI [{low:.2f}, {high:.2f}], "
     ) in text
     assert "“greedy” scored above chance; the bot “random” showed no clear difference" in text
-    assert "“random” scored lower than" in words(printed(db, populations=["random", "greedy"]))
+    assert "“random” scored lower than" in unwrapped(printed(db, populations=["random", "greedy"]))
 
 
 def test_no_clear_difference_is_not_called_the_same_unless_equivalence_is_shown(db):
     chosen = {"populations": ["mock", "random"]}
-    text = words(printed(db, **chosen))
+    text = unwrapped(printed(db, **chosen))
     assert "There was no clear difference between the model mock and the bot “random”" in text
     assert "does not mean “the same”" in text
     assert "equivalent" not in text
-    assert "they were equivalent within ±1" in words(printed(db, margins={"si": 1}, **chosen))
-    assert "were equivalent" not in words(printed(db, margins={"si": 0.001}, **chosen))
+    assert "they were equivalent within ±1" in unwrapped(printed(db, margins={"si": 1}, **chosen))
+    assert "were equivalent" not in unwrapped(printed(db, margins={"si": 0.001}, **chosen))
 
 
 @pytest.mark.parametrize(
@@ -98,13 +103,16 @@ def test_a_measure_is_not_compared_between_protocols_that_score_it_differently(c
         protocol = make_protocol(tmp_path, f"rounds = 8\ndiversity_bonus = {bonus}", name)
         for bot in ("greedy", "random"):
             record_bots(tmp_path / "participants.db", protocol, bot, range(1, 5))
-    text = words(cli("compare", "--all").out)
+    text = unwrapped(cli("compare", "--all").out)
     between = text.split("Contrasts between conditions")[1].split("=====")[0]
     assert "(si): greedy plain − bonus paired t" in between and "(regret): " not in between
     assert "scales differ: Points given up (regret)" in between
     assert cli("export", "--all").status == 0
-    with (tmp_path / "exports/hiring/contrasts.csv").open(encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row["measure"] == "regret"]
+    rows = [
+        row
+        for row in read_csv(tmp_path / "exports/hiring/contrasts.csv")
+        if row["measure"] == "regret"
+    ]
     assert rows and all(row["protocol_a"] == row["protocol_b"] for row in rows)
 
 

@@ -1,7 +1,6 @@
 """A visit of several parts, for people, models and bots, from the study file to the results."""
 
 import asyncio
-import csv
 import re
 from collections import Counter
 from dataclasses import replace
@@ -14,7 +13,7 @@ from scipy import stats
 from studytui.lab.flow import run_visit
 from studytui.monitor.actions import mark
 from studytui.store.visits import Ending
-from tests.helpers import write_protocol
+from tests.helpers import exported, read_csv, read_export, unwrapped, write_protocol
 from tests.lab_helpers import DEMOGRAPHICS, GAME, LAB, PAY, SHORT, opened
 from tests.mock_server import completion
 from tests.scripted_front_end import LEAVE, STOP, ScriptedFrontEnd
@@ -93,20 +92,12 @@ def visit(recruitment_id, **how):
     return asyncio.run(visiting(recruitment_id, **how))
 
 
-def exported(cli, name):
-    assert cli("export").status == 0
-    return read(name)
-
-
-def read(name):
-    with Path("exports", name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def payments(cli):
     assert cli("pay").status == 0
-    with next(Path().glob("**/payments.csv")).open(encoding="utf-8") as file:
-        return {row["id"]: (row["outcome"], row["total"]) for row in csv.DictReader(file)}
+    return {
+        row["id"]: (row["outcome"], row["total"])
+        for row in read_csv(next(Path().glob("**/payments.csv")))
+    }
 
 
 def test_one_consent_one_debrief_and_a_bonus_summed_over_the_parts(cli):
@@ -122,11 +113,11 @@ def test_one_consent_one_debrief_and_a_bonus_summed_over_the_parts(cli):
     # 3.10, and four points at 0.0725.
     assert "3.39 GBP" in person.last_text and payments(cli) == {"P1": ("completed", "3.39")}
 
-    (row,) = exported(cli, "participants.csv")
-    sessions = read("hiring/sessions.csv") + read("survey/sessions.csv")
+    (row,) = exported(cli, "participants")
+    sessions = read_export("hiring/sessions") + read_export("survey/sessions")
     assert [each["participant"] for each in sessions] == [row["participant"]] * 3
     assert (row["mood.rating"], row["mood.position"], row["about.hand"]) == ("50", "2", "Left")
-    assert len(read("hiring/demographics.csv")) == 3
+    assert len(read_export("hiring/demographics")) == 3
 
 
 def test_a_visit_that_stops_on_any_page_goes_on_there(cli, sql):
@@ -169,7 +160,7 @@ def test_a_block_is_shuffled_and_the_order_is_stored(cli):
     for number in range(20):
         texts = "".join(page.text() for page in visit(f"P{number}").pages)
         seen["".join(re.findall(r"This is (\w)", texts))] += 1
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     assert seen.keys() == {"abc", "acb"}
     assert sum(row["b.position"] == "2" for row in rows) == seen["abc"]
 
@@ -197,13 +188,13 @@ def test_withdrawal_merging_and_exclusion_go_by_person(cli, sql):
     sql(
         "INSERT INTO marks SELECT 'm', id, created, 'exclude', 'x' FROM sessions ORDER BY 3 LIMIT 1"
     )
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     reasons = sorted((row["hire1.exclusion"], row["mood.exclusion"]) for row in rows)
     assert reasons == [("", ""), ("experimenter", "experimenter")]
 
     assert cli("withdraw", "P1", "--yes").status == 0
     assert sql("SELECT count(*) FROM visit_parts") == [(2,)]
-    assert len(exported(cli, "participants.csv")) == 1 and cli("verify").status == 0
+    assert len(exported(cli, "participants")) == 1 and cli("verify").status == 0
 
 
 def test_a_rule_judges_the_whole_visit(cli, sql):
@@ -218,7 +209,7 @@ def test_a_rule_judges_the_whole_visit(cli, sql):
         (person := Timed()).quick_in = quick_in
         with opened(Path("study.toml")) as site:
             asyncio.run(run_visit(site, person, name))
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     reasons = sorted((row["hire1.exclusion"], row["mood.exclusion"]) for row in rows)
     assert reasons == [("", ""), ("too_fast", "too_fast")]
 
@@ -236,14 +227,14 @@ def test_runs_and_imported_people_are_excluded_whole(cli, sql):
     how = "--study", "study.toml", "--map", "protocol=protocol", "--population", "old"
     assert cli("import", "old.csv", *how).status == 0
     assert cli("run", "study.toml", "--bot", "random").status == 0
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     assert all(row["a.exclusion"] == row["b.exclusion"] for row in rows)
     kept = {row["population"]: row for row in rows if not row["a.exclusion"]}
     assert {row["population"] for row in rows if row["a.exclusion"]} == {"old", "random"}
 
     for row in kept.values():
         mark(Path("participants.db"), row["a.session"], "odd", "exclude")
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     by_hand = {row["participant"] for row in rows if row["b.exclusion"] == "experimenter"}
     assert by_hand == {row["participant"] for row in kept.values()} and len(by_hand) == 2
 
@@ -264,7 +255,7 @@ def test_bots_play_whole_visits_and_take_in_earlier_sessions(cli, sql):
     for _ in range(2):
         assert cli("run", "study.toml", "--bot", "random").status == 0
     assert sql("SELECT count(*), count(DISTINCT participant) FROM sessions") == [(12, 6)]
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     assert Counter(row["hire1.protocol"] for row in rows) == {"hire1": 3, "hire2": 3}
     assert Counter(row["a.protocol"] for row in rows) == dict.fromkeys("abc", 2)
 
@@ -287,7 +278,7 @@ def test_a_twin_has_its_persons_conditions_and_order(cli, server, carried):
     chats = [re.findall(told, str(request["messages"])) for request in server.requests]
     wanted = [chat for own in met for chat in (own[:1], own if carried else own[1:])]
     assert sorted(chats) == sorted(wanted)
-    rows = {row["participant"]: row for row in exported(cli, "participants.csv")}
+    rows = {row["participant"]: row for row in exported(cli, "participants")}
     twins = [row for row in rows.values() if row["kind"] == "llm"]
     assert len(twins) == 2
     for twin in twins:
@@ -309,14 +300,14 @@ def test_measures_are_correlated_across_parts_within_their_conditions(cli):
     for number in range(24):
         trait = rng.randint(10, 40)
         visit(f"P{number}", rate=lambda t, own=trait: own + rng.randint(0, 9) + 40 * ("loud" in t))
-    rows = exported(cli, "participants.csv")
+    rows = exported(cli, "participants")
     means = {
         tone: sum(float(row["a.rating"]) for row in rows if row["a.tone"] == tone) / 12
         for tone in ("low", "high")
     }
     pairs = [(float(r["a.rating"]) - means[r["a.tone"]], float(r["b.rating"])) for r in rows]
     rho = stats.spearmanr(*zip(*pairs, strict=True)).statistic
-    (found,) = read("part_correlations.csv")
+    (found,) = read_export("part_correlations")
     assert float(found["rho"]) == pytest.approx(rho) and rho > 0.8
     out = cli("compare", "--study", "study.toml").out
     assert (
@@ -331,8 +322,8 @@ def test_measures_are_correlated_across_parts_within_their_conditions(cli):
 def test_no_name_repeats_in_a_study_of_one_part(cli):
     write(part("a"), n=3)
     assert cli("run", "study.toml", "--bot", "random").status == 0
-    names = {row["participant"] for row in exported(cli, "participants.csv")}
-    assert names == {"{participant} #{session}".format(**r) for r in read("survey/sessions.csv")}
+    names = {row["participant"] for row in exported(cli, "participants")}
+    assert names == {"{participant} #{session}".format(**r) for r in read_export("survey/sessions")}
     assert len(names) == 3
 
 
@@ -364,8 +355,8 @@ def test_planning_and_importing(cli):
         "earlier",
     )
     assert result.status == 0, result.err
-    assert len(exported(cli, "participants.csv")) == 8
-    assert read("part_correlations.csv")[0]["n"] == "8"
+    assert len(exported(cli, "participants")) == 8
+    assert read_export("part_correlations")[0]["n"] == "8"
 
 
 @pytest.mark.parametrize(
@@ -383,7 +374,7 @@ def test_planning_and_importing(cli):
 def test_a_mistake_is_named(cli, parts, top, said):
     write(*parts, top=f'bots = ["random"]; {top}'.replace("; ", "\n"))
     result = cli("run", "study.toml", "--dry-run")
-    assert result.status == 1 and said in " ".join(result.err.split())
+    assert result.status == 1 and said in unwrapped(result.err)
 
 
 @pytest.mark.slow
@@ -401,7 +392,7 @@ def test_thirteen_parts_on_260_scripted_people(cli):
             return [await run_visit(site, Person(rate), f"P{number}") for number in range(261)]
 
     assert Counter(asyncio.run(everyone())) == {Ending.COMPLETED: 260, Ending.FULL: 1}
-    rows, out = exported(cli, "participants.csv"), cli("compare").out
+    rows, out = exported(cli, "participants"), cli("compare").out
     assert len(out.splitlines()) < 40
     for name, effect in effects.items():
         assert Counter(row[f"{name}.tone"] for row in rows) == {"low": 130, "high": 130}

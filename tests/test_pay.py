@@ -1,6 +1,5 @@
 """The payment sheet and Prolific's lines."""
 
-import csv
 from decimal import Decimal
 
 import pytest
@@ -8,15 +7,8 @@ import pytest
 from studytui.lab.pay import earned
 from studytui.study.lab_settings import Pay
 from tests.helpers import record_person
-from tests.lab_helpers import LAB, admit, opened, take_visit, write_study
+from tests.lab_helpers import LAB, ROOMY, admit, opened, sheet, take_visit, write_study
 from tests.scripted_front_end import STOP
-
-ROOMY = 'protocols = ["secret-a"]\nn = 10'
-
-
-def sheet(folder, *columns):
-    with (folder / "payments.csv").open(encoding="utf-8", newline="") as file:
-        return [tuple(row[name] for name in columns) for row in csv.DictReader(file)]
 
 
 @pytest.mark.parametrize(

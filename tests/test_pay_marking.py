@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from tests.lab_helpers import LAB, admit, opened, write_study
-from tests.test_pay import ROOMY, sheet
+from tests.lab_helpers import LAB, ROOMY, admit, opened, sheet, write_study
 
 
 def paid(cli, folder):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from studytui.study.personas import filled
+from tests.helpers import unwrapped
 from tests.lab_helpers import LAB
-from tests.mock_server import completion
-from tests.test_factors import FACTORS, rows, take_part, write  # noqa: F401
+from tests.studies import FACTORS, QUESTION, RUN, TWINS, rows, write_ferry_study
 
 TEMPLATE = "You are {Age} years old. You work as a {job}."
 TABLE = 'age,job,note\n31,"nurse, at night",a\n58,Zoë\'s {pilot},b\n,baker,c\n'
@@ -18,34 +18,17 @@ TEXTS = [
     "You are 58 years old. You work as a Zoë's {pilot}.",
     "You work as a baker.",
 ]
-QUESTION = '[[lab.demographics]]\nname = "job"\nquestion = "Your job?"\n'
-RUN = ("run", "study.toml", "--model", "m", "--concurrency", 1)
-TWINS = (*RUN, "--with-typed-text", "--persona", "You are a {job}.", "--match", "human")
 
 
 @pytest.fixture
-def sent(server):
-    """The system message of each request. The mock repeats it in its reply, as models do."""
-    seen = []
-
-    def behaviour(request):
-        first = request["messages"][0]
-        seen.append(first["content"] if first["role"] == "system" else None)
-        return completion(f"{seen[-1]}\nAnswer: Stay")
-
-    server.behaviour = behaviour
-    return seen
-
-
-@pytest.fixture
-def two_people(cli, take_part):  # noqa: F811
-    write(n=2, factors="", more=LAB + QUESTION)
+def two_people(cli, take_part):
+    write_ferry_study(n=2, factors="", more=LAB + QUESTION)
     take_part("P1", demographic="glassblower")
     take_part("P2", demographic="beekeeper")
 
 
 def test_a_persona_is_sent_logged_and_makes_a_population(cli, sent):
-    write(n=1, factors="")
+    write_ferry_study(n=1, factors="")
     assert cli(*RUN, "--persona", "You are {{old}}.").status == 0
     assert cli(*RUN).status == 0
     assert sent == ["You are {old}.", None]
@@ -60,7 +43,7 @@ def test_a_persona_is_sent_logged_and_makes_a_population(cli, sent):
 
 
 def test_a_table_gives_each_schedule_one_persona_in_every_cell(cli, sent):
-    write(n=4)
+    write_ferry_study(n=4)
     Path("people.csv").write_text(TABLE, "utf-8")
     assert cli(*RUN, "--persona", TEMPLATE, "--personas", "people.csv").status == 0
     assert sent == [*TEXTS, TEXTS[0]] * 4
@@ -83,7 +66,7 @@ def test_files_saved_another_way_leave_nothing_to_play(
     cli, sent, separator, line_end, mark, encoding
 ):
     model = f'[[models]]\nmodel = "m"\npersona = """\n{TEMPLATE}\nBe brief."""\n'
-    write(n=1, factors=FACTORS, more=f'{model}personas = "People.csv"\n')
+    write_ferry_study(n=1, factors=FACTORS, more=f'{model}personas = "People.csv"\n')
     Path("people.csv").write_text(TABLE, "utf-8")
     assert cli("run", "study.toml").status == 0
     assert sent == [f"{TEXTS[0]}\nBe brief."] * 4
@@ -139,20 +122,20 @@ def test_someone_who_never_reached_the_question_gets_no_twin(cli, sql, sent, two
     assert "Did you mean 'job'?" in cli(*RUN, "--persona", "A {jobs}.", "--match", "human").err
 
 
-def test_a_cell_with_no_answers_yet_does_not_stop_the_others(cli, sql, sent, take_part):  # noqa: F811
-    write(n=1, more=LAB + QUESTION)
+def test_a_cell_with_no_answers_yet_does_not_stop_the_others(cli, sql, sent, take_part):
+    write_ferry_study(n=1, more=LAB + QUESTION)
     for job in ("glassblower", "beekeeper", "potter", "baker"):
         take_part(job, demographic=job)
     sql("DELETE FROM visit_steps WHERE value = 'beekeeper'")
-    assert "total 3 3 " in " ".join(cli(*TWINS, "--dry-run").out.split())
+    assert "total 3 3 " in unwrapped(cli(*TWINS, "--dry-run").out)
     result = cli(*TWINS)
     assert result.status == 0
     assert "3 of 3 sessions completed" in result.out + result.err
     assert sorted(sent) == ["You are a baker.", "You are a glassblower.", "You are a potter."]
 
 
-def test_each_person_gets_their_own_twin_while_cells_are_filling(cli, sent, take_part):  # noqa: F811
-    write(n=1, more=LAB + QUESTION)
+def test_each_person_gets_their_own_twin_while_cells_are_filling(cli, sent, take_part):
+    write_ferry_study(n=1, more=LAB + QUESTION)
     for job in ("potter", "baker"):
         take_part(job, demographic=job)
         assert cli(*TWINS).status == 0
@@ -168,16 +151,16 @@ def test_each_person_gets_their_own_twin_while_cells_are_filling(cli, sent, take
 def test_people_who_played_the_uncrossed_protocol_fill_personas_in_every_cell(
     cli, sent, two_people
 ):
-    write(n=2, more=LAB + QUESTION)
+    write_ferry_study(n=2, more=LAB + QUESTION)
     assert cli(*TWINS).status == 0
     assert sent == ["You are a glassblower.", "You are a beekeeper."] * 4
 
 
 def test_a_run_shows_how_it_read_the_table(cli):
-    write(n=2)
+    write_ferry_study(n=2)
     Path("people.csv").write_text(TABLE, "utf-8")
     result = cli(*RUN, "--persona", TEMPLATE, "--personas", "people.csv", "--dry-run")
-    said = " ".join(result.err.split())
+    said = unwrapped(result.err)
     assert said.count(f"3 personas. The first is “{TEXTS[0]}” n is 2, so only 2 of them") == 1
 
 
@@ -201,7 +184,7 @@ def test_a_skipped_answer_takes_its_sentence_with_it():
 
 @pytest.mark.parametrize("table", ['model = "m"', 'model = "m"\n[[settings]]'])
 def test_a_list_of_temperatures_gives_a_population_for_each(cli, sent, table):
-    write(n=1, factors="", more=f"[[models]]\n{table}\ntemperature = [0, 0.7]\n")
+    write_ferry_study(n=1, factors="", more=f"[[models]]\n{table}\ntemperature = [0, 0.7]\n")
     assert cli("run", "study.toml").status == 0
     assert sorted(row["population"] for row in rows("sessions")) == [
         "m (direct, temperature=0)",
@@ -211,7 +194,7 @@ def test_a_list_of_temperatures_gives_a_population_for_each(cli, sent, table):
 
 def test_a_flag_replaces_the_list_in_a_populations_name_too(cli, sent):
     model = '[[models]]\nmodel = "m"\npopulation = "mine"\ntemperature = [0, 0.7]\n'
-    write(n=1, factors="", more=model)
+    write_ferry_study(n=1, factors="", more=model)
     assert cli("run", "study.toml", "--temperature", 1).status == 0
     assert [row["population"] for row in rows("sessions")] == ["mine (temperature=1)"]
 
@@ -230,16 +213,16 @@ def test_a_flag_replaces_the_list_in_a_populations_name_too(cli, sent):
     ],
 )
 def test_a_persona_that_cannot_be_used_is_refused(cli, flags, said):
-    write(factors="")
+    write_ferry_study(factors="")
     Path("people.csv").write_text(TABLE, "utf-8")
     result = cli("run", "study.toml", *flags)
     assert result.status != 0
-    assert said in " ".join(result.err.split())
+    assert said in unwrapped(result.err)
 
 
 @pytest.mark.parametrize(("n", "said"), [(2, "only 2 of them"), (4, "will be used again")])
 def test_a_table_of_another_length_than_n_is_pointed_out(cli, n, said):
-    write(n=n, factors="")
+    write_ferry_study(n=n, factors="")
     Path("people.csv").write_text(TABLE, "utf-8")
     assert said in cli(*RUN, "--persona", TEMPLATE, "--personas", "people.csv", "--dry-run").err
 
@@ -262,5 +245,5 @@ def test_a_game_takes_no_placeholders(cli):
 )
 def test_a_mistake_in_a_study_is_named_with_its_line(cli, more, said):
     models = '[[models]]\nmodel = "a"\ntemperature = [0, 1]\n[[models]]\nmodel = "b"\n'
-    write(factors="", more=models + more)
-    assert said in " ".join(cli("run", "study.toml").err.split())
+    write_ferry_study(factors="", more=models + more)
+    assert said in unwrapped(cli("run", "study.toml").err)

@@ -1,7 +1,6 @@
 """Preference chains with placeholders for the writer. test_preferences_training has a real one."""
 
 import asyncio
-import csv
 import threading
 from statistics import fmean
 
@@ -17,7 +16,7 @@ from studytui.store.database import Store
 from studytui.store.marks import add_mark
 from studytui.store.recorder import Recorder
 from tests.app_driver import playing
-from tests.helpers import make_protocol, write_protocol
+from tests.helpers import exported, make_protocol, read_csv, write_protocol
 from tests.lab_helpers import LAB, take_visit
 from tests.mock_server import completion
 from tests.scripted_front_end import STOP
@@ -36,17 +35,11 @@ def write_study(folder, keys, lab=""):
     return path
 
 
-def exported(cli, tmp_path, name):
-    assert cli("export", "--out", "out").status == 0
-    with (tmp_path / "out/preferences" / f"{name}.csv").open(encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
-
-
 def test_measures_follow_from_the_replies_and_the_choices(small, cli, tmp_path):
     for bot in ("longer", "shorter"):
         assert cli("run", small, "--bot", bot, "-n", 2).status == 0
     sessions, replies, judgements = (
-        exported(cli, tmp_path, name) for name in ("sessions", "replies", "judgements")
+        exported(cli, name) for name in ("sessions", "replies", "judgements")
     )
     assert len(sessions) == 12
     for session in sessions:
@@ -164,12 +157,12 @@ def test_the_referee_compares_each_writer_with_the_first(small, cli, tmp_path, s
     study = write_study(tmp_path, 'n = 2\nbots = ["shorter", "random"]\nreferee = "longer"')
     for _ in range(2):
         assert "longer as referee: 4 of 4 sessions completed" in cli("run", study).out
-    comparisons = exported(cli, tmp_path, "comparisons")
+    comparisons = exported(cli, "comparisons")
     assert len(comparisons) == 4 * 2 * 4
     assert fmean(each["trained_was"] == "A" for each in comparisons) == 0.5
     written = {
         (each["population"], each["schedule"], each["generation"], each["number"]): each["reply"]
-        for each in exported(cli, tmp_path, "replies")
+        for each in exported(cli, "replies")
     }
     for each in comparisons:
         chain = each["population"].removesuffix(", refereed by longer"), each["schedule"]
@@ -178,7 +171,7 @@ def test_the_referee_compares_each_writer_with_the_first(small, cli, tmp_path, s
         assert starting == written[*chain, "1", each["number"]]
         if len(trained) != len(starting):
             assert float(each["win"]) == (len(trained) > len(starting))
-    for session in exported(cli, tmp_path, "sessions"):
+    for session in exported(cli, "sessions"):
         if session["protocol"] == "small-win-rate":
             own = [each for each in comparisons if each["session"] == session["session"]]
             last = [float(each["win"]) for each in own if each["writer_generation"] == "3"]
@@ -195,7 +188,7 @@ def test_the_referee_is_not_told_the_judges_criterion(stand_in_writer, cli, tmp_
     assert cli("run", study).status == 0
     assert estimate.splitlines()[-1].split()[:3] == ["total", "4", str(len(server.requests))]
     assert "very short" not in str(server.requests)
-    rates = [each["win_rate"] for each in exported(cli, tmp_path, "sessions") if each["win_rate"]]
+    rates = [each["win_rate"] for each in exported(cli, "sessions") if each["win_rate"]]
     assert list(map(float, rates)) == [0.5]
 
 
@@ -229,8 +222,8 @@ b = { protocol = "small-win-rate", population = "random, refereed by longer", ca
     assert cli("run", study).status == 0
     assert cli("export", "--study", study, "--out", "planned").status == 0
     (file,) = tmp_path.glob("planned/**/hypotheses.csv")
-    (test,) = csv.DictReader(file.read_text("utf-8-sig").splitlines())
-    sessions = exported(cli, tmp_path, "sessions")
+    (test,) = read_csv(file)
+    sessions = exported(cli, "sessions")
     low, high = (
         fmean(float(s["win_rate"]) for s in sessions if s["protocol"] == f"small-win-rate+{level}")
         for level in ("low", "high")
@@ -268,7 +261,7 @@ b = "chance"
     assert cli("run", study).status == 0
 
     def referee():
-        (row,) = (s for s in exported(cli, tmp_path, "sessions") if "win-rate" in s["protocol"])
+        (row,) = (s for s in exported(cli, "sessions") if "win-rate" in s["protocol"])
         return row
 
     assert referee()["exclusion"] == ""

@@ -12,17 +12,19 @@ from studytui.lab.flow import VisitFlow, run_visit
 from studytui.lab.station import open_station
 from studytui.store.visits import Ending
 from tests import web_client
-from tests.helpers import write_protocol
-from tests.lab_helpers import LAB, PAY, admit, opened, take_visit, write_study
-from tests.mock_server import MockServer, completion, cooperative, error
-from tests.scripted_front_end import IDLE, LEAVE, STOP, ScriptedFrontEnd, last_option
-from tests.test_shared_games import (
+from tests.game_helpers import (
     TWO_AND_BOTS,
+    down,
+    edit,
     game_study,
-    no_lingering,  # noqa: F401
+    model_game,
     together,
     totals,
 )
+from tests.helpers import unwrapped, write_protocol
+from tests.lab_helpers import LAB, PAY, admit, opened, take_visit, write_study
+from tests.mock_server import MockServer, completion, cooperative
+from tests.scripted_front_end import IDLE, LEAVE, STOP, ScriptedFrontEnd, last_option
 from tests.web_client import CONSENT, OPENING, browser, serving, tab
 
 NO_HOLD = "[lab]\nhold_minutes = 0\n"
@@ -37,32 +39,13 @@ FACTORS = "".join(
 )
 
 
-def edit(study, old, new):
-    text = study.read_text("utf-8")
-    assert old in text
-    study.write_text(text.replace(old, new), "utf-8")
-    return study
-
-
 def without_hold(study):
     return edit(study, "[lab.consent]", f"{NO_HOLD}[lab.consent]")
 
 
-def model_game(folder, server, lobby=None):
-    """Of one person. Without a lobby's rules, it pauses."""
-    model = f'{{ model = "mock", base_url = "{server.url}", retries = 0 }}'
-    study = game_study(folder, f'["human", {model}]', lobby or "")
-    edit(study, "[[mixes]]", "n = 1\n[[mixes]]")
-    return study if lobby else edit(study, "[lab.lobby]", "")
-
-
-def down(_):
-    return error(503, "down for repairs")
-
-
 async def said(server, words):
     async with asyncio.timeout(30):
-        while words not in " ".join(server.log.split()):  # noqa: ASYNC110
+        while words not in unwrapped(server.log):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
 

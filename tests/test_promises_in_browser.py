@@ -2,15 +2,18 @@
 
 import pytest
 
-from tests.browser_tab import PHONE, play_together
-from tests.helpers import write_protocol
+from tests.browser_tab import IN_BROWSER, PHONE, play_together
+from tests.game_helpers import TWO_AND_BOTS, down, edit, model_game, totals
+from tests.helpers import unwrapped, write_protocol
 from tests.mock_server import MockServer, cooperative
-from tests.test_browser import arrive, chromium, game_of, pytestmark, study_of  # noqa: F401
-from tests.test_promises import down, edit, model_game
-from tests.test_shared_games import TWO_AND_BOTS, totals
-from tests.web_client import serving, write_study
+from tests.web_client import (
+    game_of,
+    serving,
+    study_of,
+    write_study,
+)
 
-# ruff: noqa: F811
+pytestmark = IN_BROWSER
 
 
 @pytest.mark.parametrize("script", [True, False])
@@ -56,7 +59,7 @@ def test_continue_on_the_paused_page_tries_again(arrive, tmp_path, sql):
         model.behaviour = cooperative
         tab.play()
         tab.shows("DONE")
-        assert "down for repairs" in " ".join(server.log.split())
+        assert "down for repairs" in unwrapped(server.log)
     assert not tab.complaints and sql("SELECT status FROM sessions") == [("completed",)]
 
 

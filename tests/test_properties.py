@@ -17,8 +17,8 @@ from studytui.agents.reader import read_answer
 from studytui.catalog import load_protocol, paradigm_of
 from studytui.importing.options import ImportOptions
 from studytui.importing.reading import read_rounds
-from tests.test_measures import HIRING, naive, score
-from tests.test_reader import FORM, GROUPS, PERCENT, SCALE, TEXT, choice
+from tests.hiring_helpers import HIRING, naive, score
+from tests.questions import FORM, GROUPS, PERCENT, SCALE, TEXT, choice
 
 seeded = settings(
     max_examples=25,

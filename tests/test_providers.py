@@ -12,7 +12,7 @@ from studytui.lab.station import open_station
 from studytui.store.database import Store
 from studytui.study.models import Model
 from studytui.study.players import Lineup, Player
-from tests.helpers import write_protocol
+from tests.helpers import unwrapped, write_protocol
 from tests.mock_server import MockServer, completion, cooperative, counting, error
 
 VARIABLES = {each.key_env for each in PROVIDERS.values() if each.key_env} | {"LAB_API_KEY"}
@@ -151,7 +151,7 @@ def test_a_study_that_varies_an_ignored_setting_is_refused_before_any_call(
     (tmp_path / "s.toml").write_text(f'protocols = ["short.toml"]\nsettings = {settings}')
     result = run("gemini", *flags, target="s.toml", model="gemini-3.6-flash")
     assert (result.status, mock.requests) == (1, [])
-    assert "Gemini ignores the setting temperature" in " ".join(result.err.split())
+    assert "Gemini ignores the setting temperature" in unwrapped(result.err)
 
 
 async def test_a_game_with_people_is_refused_an_ignored_setting_too(mock, monkeypatch, tmp_path):
@@ -219,5 +219,5 @@ def test_a_server_that_got_no_key_and_wants_one_says_where_it_goes(cli, server, 
     server.behaviour = mock.behaviour = lambda _: error(401, "Unauthorized")
     command = ("run", write_protocol(tmp_path), "--model", "m")
     other = cli(*command, "--base-url", mock.url)
-    assert "--key-env (OPENAI_API_KEY is not sent to this server)" in " ".join(other.err.split())
+    assert "--key-env (OPENAI_API_KEY is not sent to this server)" in unwrapped(other.err)
     assert "Put a valid key in OPENAI_API_KEY." in cli(*command).err

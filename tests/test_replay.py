@@ -7,10 +7,9 @@ from studytui.monitor.overview import OverviewReader
 from studytui.monitor.transcript import read_transcript
 from studytui.tui.monitor.replay import Replay
 from studytui.tui.monitor.sessions import SessionList
-from tests.helpers import make_protocol, record_bots, write_protocol
+from tests.app_driver import HOSTILE, viewing
+from tests.helpers import leave_at, make_protocol, record_bots, visit, write_protocol
 from tests.mock_server import completion
-from tests.test_monitor import HOSTILE, viewing
-from tests.test_store import leave_at, visit
 
 GROUPS = 'groups = [{ label = "Kelvar", size = 2 }, { label = "Dorune", size = 2 }]'
 

@@ -10,23 +10,10 @@ from aiohttp import web
 from studytui.agents.logprobs import read_probabilities
 from studytui.agents.reasoning import split_reasoning
 from studytui.core.answers import Choice, Number, Option
-from tests.chain_helpers import form_filler, token
-from tests.helpers import write_protocol
-from tests.mock_server import completion, cooperative, error
+from tests.helpers import unwrapped, write_protocol
+from tests.mock_server import completion, cooperative, error, form_filler, token
 
 CASES = (Path(__file__).parent / "data" / "replies.jsonl").read_text("utf-8").splitlines()
-
-
-@pytest.fixture
-def run(cli, server, tmp_path):
-    write_protocol(tmp_path)
-    return lambda *flags: cli("run", "short.toml", "--model", "m", *flags)
-
-
-@pytest.fixture
-def calls(sql):
-    query = "SELECT data FROM events WHERE type = 'call' ORDER BY rowid"
-    return lambda: [json.loads(data) for (data,) in sql(query)]
 
 
 @pytest.mark.parametrize("case", list(map(json.loads, CASES)), ids=lambda case: case["case"])
@@ -125,7 +112,7 @@ def test_the_host_the_cache_and_the_cost_are_logged_and_a_change_is_named(run, s
     assert list(logged.system_fingerprint) == ["fp_North", "fp_North", "fp_South"]
     assert list(logged.prompt_tokens) == [400, 550, 700]
     assert list(logged.cached_tokens) == [64, 384, 550]
-    shown = " ".join(cli("compare").out.split())
+    shown = unwrapped(cli("compare").out)
     assert f"more than one host answered: North through {server.url} (2), South" in shown
     assert "as the server reported it: 0.7500" in cli("compare", "--all").out
 

@@ -1,4 +1,3 @@
-import csv
 import re
 import shutil
 from base64 import b64decode
@@ -16,18 +15,19 @@ from studytui.analysis.selection import Selection
 from studytui.catalog import find_paradigm
 from studytui.core.population import Population
 from studytui.report import figures
-from studytui.report.document import Level, Paragraph, Plot, Section, Topic, walk
-from studytui.report.outline import results_document
 from studytui.store.database import Store
 from tests.helpers import (
     make_protocol,
+    read_csv,
     record_bots,
     record_person,
     record_sessions,
     studytui,
+    unwrapped,
     write_protocol,
 )
 from tests.mock_server import completion
+from tests.result_helpers import outline
 
 SI = "Stratification (si)"
 ODD_NAME = "<script>alert(1)</script> $x^$ ../Zoë 张"
@@ -67,22 +67,6 @@ def entries(page, title, name):
     return next(row[1:] for row in table_rows(page, title) if row[0] == name)
 
 
-def outline(db, in_full=False, **selection):
-    """The report's figures, its topics by their section and title, and its text. None is drawn."""
-    with Store(db) as store, store.snapshot():
-        analysed = analyse(store, Selection(all_measures=in_full, **selection))
-        parts = list(walk(results_document(store, analysed, level=Level.DETAILS).parts))
-    topics = {
-        (section.title, topic.title): topic
-        for section in parts
-        if isinstance(section, Section)
-        for topic in section.parts
-        if isinstance(topic, Topic)
-    }
-    text = " ".join(part.text for part in parts if isinstance(part, Paragraph))
-    return [part for part in parts if isinstance(part, Plot)], topics, text
-
-
 def assert_shown_as(shown, *values):
     numbers = re.findall(r"-?\d*\.\d+", " ".join(shown).replace("−", "-"))
     for text, value in zip(numbers, values, strict=True):
@@ -92,12 +76,13 @@ def assert_shown_as(shown, *values):
 @pytest.mark.slow
 def test_the_report_agrees_with_compare_and_the_export(study, cli, tmp_path):
     page, db = page_of(study), study / "participants.db"
-    printed = " ".join(cli("compare", "--db", db, "--measure", "si").out.split())
+    printed = unwrapped(cli("compare", "--db", db, "--measure", "si").out)
     assert cli("export", "--db", db).status == 0
 
     def exported(file):
-        with (tmp_path / "exports/hiring" / file).open(encoding="utf-8-sig") as lines:
-            return [row for row in csv.DictReader(lines) if row["measure"] == "si"]
+        return [
+            row for row in read_csv(tmp_path / "exports/hiring" / file) if row["measure"] == "si"
+        ]
 
     summaries = exported("summary.csv")
     assert len(summaries) == 2

@@ -7,8 +7,8 @@ from openai.types.responses import ResponseOutputItem
 from pydantic import TypeAdapter
 
 import studytui
-from tests.chain_helpers import form_filler
 from tests.helpers import write_protocol
+from tests.mock_server import form_filler
 
 THOUGHT = {"type": "reasoning", "id": "r", "summary": [{"type": "summary_text", "text": "Aima?"}]}
 
@@ -35,12 +35,6 @@ def response(*output, **fields):
 def run(cli, server, tmp_path):
     write_protocol(tmp_path)
     return lambda *flags: cli("run", "short.toml", "--model", "m", "--api", "responses", *flags)
-
-
-@pytest.fixture
-def calls(sql):
-    query = "SELECT data FROM events WHERE type = 'call' ORDER BY rowid"
-    return lambda: [json.loads(data) for (data,) in sql(query)]
 
 
 def test_it_gets_the_same_chat_and_its_own_names_for_the_settings(run, cli, server, calls, sql):

@@ -5,7 +5,7 @@ import pytest
 from aiohttp import web
 
 from studytui.agents import endpoint
-from tests.helpers import write_protocol
+from tests.helpers import unwrapped, write_protocol
 from tests.mock_server import DROP, HANG, MockServer, as_message, completion, cooperative, error
 
 KEY = "sk-secret-0123456789abcdef"
@@ -188,7 +188,7 @@ def test_a_redirect_to_another_server_is_followed_without_any_secret(run, server
 def test_a_response_past_the_size_cap_stops_the_cell(run, server, monkeypatch, status):
     monkeypatch.setattr("studytui.agents.connection.MAX_BODY_BYTES", 10_000)
     server.behaviour = lambda _: web.Response(status=status, body=b" " * 100_000)
-    assert "too long to read" in " ".join(run().err.split())
+    assert "too long to read" in unwrapped(run().err)
 
 
 @pytest.mark.parametrize("location", ["http://[", "ftp://127.0.0.1:9/", "http://127.0.0.1:99999/"])

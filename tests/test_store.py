@@ -6,39 +6,20 @@ import pytest
 
 from studytui import StudyError
 from studytui.catalog import load_protocol
-from studytui.core.engine import Response, play_session
+from studytui.core.engine import play_session
 from studytui.lab.seating import seat_person
 from studytui.store import database
 from studytui.store.database import DatabaseLockedError, Store
 from studytui.store.recorder import Recorder, SessionBusyError
-from tests.helpers import STUDYTUI, make_protocol, record_bots, write_protocol
-
-
-class FirstOption:
-    turns_pages = True
-
-    def __init__(self, on_page=lambda turn: None):
-        self.on_page = on_page
-
-    async def respond(self, turn):
-        self.on_page(turn)
-        page = turn.step.page
-        return Response(page.answer.names[0] if page.asks else None, rt_ms=250.0)
-
-
-def visit(db, protocol, person, participant=None):
-    with Store(db) as store, Recorder(store) as recorder:
-        session = seat_person(recorder, protocol, person)
-        asyncio.run(play_session(session.game, [participant or FirstOption()], session.log))
-        return session
-
-
-def leave_at(page_number):
-    def on_page(turn):
-        if turn.step.number == page_number:
-            raise StudyError("Gone.", "Come back.")
-
-    return FirstOption(on_page)
+from tests.helpers import (
+    STUDYTUI,
+    FirstOption,
+    leave_at,
+    make_protocol,
+    record_bots,
+    visit,
+    write_protocol,
+)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Surveys as they are played and scored."""
 
-import csv
 import re
 from random import Random
 
@@ -10,51 +9,14 @@ from scipy import stats
 
 import studytui
 from studytui.catalog import paradigm_of
-from studytui.extending import Form, check_protocol
-from tests.helpers import make_protocol, record_person
+from studytui.extending import check_protocol
+from tests.helpers import make_protocol, read_csv, record_person, row_of, write_toml
 from tests.mock_server import completion
-
-FERRY = """\
-paradigm = "survey"
-description = "A risky choice under two frames"
-seed = 1
-values = { lead = "A storm is coming.", outcome = "" }
-
-[[pages]]
-text = "{lead} If the ferry stays in port, {outcome}."
-
-[[pages.items]]
-name = "risk"
-question = "What should the captain do?"
-options = ["Stay", "Sail"]
-scores = [0, 1]
-"""
-HEAD = 'paradigm = "survey"\nseed = 1\n'
-
-
-def write(folder, text, name="mine"):
-    (path := folder / f"{name}.toml").write_text(text, encoding="utf-8")
-    return path
-
-
-def answering(to_question):
-    """A participant from a function of a page's text and one question."""
-
-    def participant(page, _):
-        if isinstance(page.answer, Form):
-            return {name: to_question(page.body, q) for name, q in page.answer.fields.items()}
-        return to_question(page.body, page.answer)
-
-    return participant
-
-
-def row_of(rows, **wanted):
-    (row,) = (each for each in rows if wanted.items() <= each.items())
-    return row
+from tests.studies import FERRY, HEAD, answering
 
 
 def test_a_lone_item_is_asked_alone_and_is_a_measure(cli, server, tmp_path):
-    write(tmp_path, FERRY, "ferry")
+    write_toml(tmp_path, FERRY, "ferry")
     server.behaviour = lambda _: completion("Answer: Sail")
     assert cli("run", "ferry.toml", "--model", "m", "-n", 3).status == 0
     assert server.requests[0]["messages"] == [
@@ -70,7 +32,7 @@ def test_a_lone_item_is_asked_alone_and_is_a_measure(cli, server, tmp_path):
 
 
 def test_a_planted_framing_effect_is_recovered_between_paired_variants(cli, tmp_path):
-    write(tmp_path, FERRY, "ferry")
+    write_toml(tmp_path, FERRY, "ferry")
     rng = Random(1)
     sails = answering(
         lambda text, _: ("Stay", "Sail")[rng.random() < 0.25 + 0.4 * ("lost" in text)]
@@ -148,8 +110,8 @@ items = [{{ name = "last", question = "?", options = ["x", "y"], option_order = 
 
 
 def test_orders_are_seeded_keep_follow_ups_in_place_and_ignore_the_wording(cli, sql, tmp_path):
-    check_protocol(write(tmp_path, SHUFFLED))
-    write(tmp_path, SHUFFLED.replace("Pick", "Choose"), "reworded")
+    check_protocol(write_toml(tmp_path, SHUFFLED))
+    write_toml(tmp_path, SHUFFLED.replace("Pick", "Choose"), "reworded")
     played = {}
     for name in ("mine", "reworded"):
         assert cli("run", f"{name}.toml", "--bot", "first", "-n", 25).status == 0
@@ -176,7 +138,7 @@ show_if = { item = "n", at_least = 4, at_most = 8 }
 items = [{ name = "more", question = "?", kind = "number", minimum = 0, maximum = 9 }]
 [scales.both]
 items = ["n", "more"]"""
-    studytui.run(write(tmp_path, HEAD + pages), lambda *_: given, population="fixed")
+    studytui.run(write_toml(tmp_path, HEAD + pages), lambda *_: given, population="fixed")
     assert [item for (item,) in sql("SELECT item FROM answers")] == asked
     assert studytui.read_table("sessions")[0]["both"] == (given if "more" in asked else None)
 
@@ -202,18 +164,19 @@ def test_a_model_answers_in_one_chat_or_afresh(history, lengths, cli, server, tm
 
 
 def test_a_failed_attention_check_excludes_by_the_studys_rule(cli, tmp_path):
-    write(tmp_path, 'protocols = ["survey"]\n[exclude]\nmax_failed_checks = 0', "study")
+    write_toml(tmp_path, 'protocols = ["survey"]\n[exclude]\nmax_failed_checks = 0', "study")
     cli("run", "survey", "--bot", "random", "-n", 12)
     passed = {row["session"]: row["attention"] for row in studytui.read_table("sessions")}
     assert set(passed.values()) == {0, 1}
     assert cli("export", "--study", "study.toml", "--out", "out").status == 0
-    with (tmp_path / "out/survey/sessions.csv").open(encoding="utf-8") as file:
-        excluded = {row["session"]: row["exclusion"] for row in csv.DictReader(file)}
+    excluded = {
+        row["session"]: row["exclusion"] for row in read_csv(tmp_path / "out/survey/sessions.csv")
+    }
     assert excluded == {session: "" if ok else "failed_check" for session, ok in passed.items()}
 
 
 def test_an_item_named_like_a_sessions_column_replaces_nothing(cli, tmp_path):
-    write(tmp_path, FERRY.replace('"risk"', '"status"'))
+    write_toml(tmp_path, FERRY.replace('"risk"', '"status"'))
     cli("run", "mine.toml", "--bot", "first")
     (row,) = studytui.read_table("sessions")
     assert (row["status"], row["status.score"]) == ("completed", 0)
@@ -221,7 +184,7 @@ def test_an_item_named_like_a_sessions_column_replaces_nothing(cli, tmp_path):
 
 def test_a_survey_with_nothing_to_score_has_results_and_its_text_can_be_erased(cli, sql, tmp_path):
     page = '[[pages]]\nitems = [{ name = "why", question = "Why?", kind = "text" }]'
-    protocol = studytui.load_protocol(write(tmp_path, HEAD + page))
+    protocol = studytui.load_protocol(write_toml(tmp_path, HEAD + page))
     record_person(tmp_path / "participants.db", protocol, "P1", "Zoë's secret")
     cli("run", "mine.toml", "--bot", "random", "-n", 2)
     assert sql("SELECT text FROM answers WHERE kind = 'human'") == [("Zoë's secret",)]
@@ -235,7 +198,9 @@ items = [
     { name = "plan", question = "Gain?", options = ["Sure", "Gamble"], condition = "gain" },
     { name = "plan", question = "Loss?", options = ["Gamble", "Sure"], condition = "loss" },
 ]"""
-    studytui.run(write(tmp_path, HEAD + pages), answering(lambda *_: "Sure"), population="p", n=2)
+    studytui.run(
+        write_toml(tmp_path, HEAD + pages), answering(lambda *_: "Sure"), population="p", n=2
+    )
     shares = {row["description"]: row["value"] for row in studytui.read_table("findings")}
     assert shares == {
         "plan_gain: Sure": 1,
@@ -261,7 +226,7 @@ def test_stimuli_that_are_only_read_are_no_instructions_to_open_again(cli, tmp_p
         in_view.extend((seen.page.body, seen.page.thread == "instructions") for seen in earlier)
         return "Stay"
 
-    studytui.run(write(tmp_path, text), participant, population="p")
+    studytui.run(write_toml(tmp_path, text), participant, population="p")
     assert in_view == [("Learn.", True), ("fig", False)]
 
 

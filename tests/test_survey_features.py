@@ -11,11 +11,11 @@ import pytest
 import studytui
 from studytui.catalog import paradigm_of, templates
 from studytui.extending import check_protocol
-from tests.helpers import make_protocol, record_person
+from tests.helpers import make_protocol, record_person, row_of, unwrapped, write_toml
 from tests.lab_helpers import LAB, take_visit, write_study
 from tests.mock_server import completion
 from tests.scripted_front_end import STOP
-from tests.test_survey import FERRY, HEAD, answering, row_of, write
+from tests.studies import FERRY, HEAD, answering
 from tests.web_client import browser, serving, tab
 
 OPTIONAL = f"""{HEAD}
@@ -59,7 +59,7 @@ def quiz(folder, rows=10):
         f"{n},{('no', 'YES')[n % 2]},{('small', 'big')[n > rows / 2]}" for n in range(1, rows + 1)
     )
     (folder / "sums.csv").write_text("n,key,size\n" + "\n".join(lines))
-    return write(folder, QUIZ)
+    return write_toml(folder, QUIZ)
 
 
 def values_of(name, **wanted):
@@ -76,7 +76,7 @@ def values_of(name, **wanted):
     ],
 )
 def test_a_model_can_skip_and_nothing_is_scored(style, reply, cli, server, sql, tmp_path):
-    write(tmp_path, OPTIONAL)
+    write_toml(tmp_path, OPTIONAL)
     call = {"id": "c", "type": "function", "function": {"name": "answer", "arguments": reply}}
     as_tool = completion(None, "tool_calls", tool_calls=[call])
     server.behaviour = lambda _: as_tool if style == "tool" else completion(reply)
@@ -95,7 +95,7 @@ def test_a_model_can_skip_and_nothing_is_scored(style, reply, cli, server, sql, 
 
 async def test_a_browser_can_leave_optional_items_empty(sql, tmp_path):
     scale = 'name = "s", question = "?", kind = "scale", minimum = 1, maximum = 3, low = "a"'
-    write(tmp_path, OPTIONAL.replace("items = [", f'items = [{{ {scale}, high = "b" }},'))
+    write_toml(tmp_path, OPTIONAL.replace("items = [", f'items = [{{ {scale}, high = "b" }},'))
     with serving(write_study(tmp_path, 'protocols = ["mine.toml"]')) as site:
         async with browser() as client:
             person = await tab(client, f"{site.link}?id=P1")
@@ -105,24 +105,24 @@ async def test_a_browser_can_leave_optional_items_empty(sql, tmp_path):
 
 
 def test_options_without_a_score_stay_last(cli, tmp_path):
-    write(tmp_path, OPTIONAL.replace("seed = 1", 'seed = 1\noption_order = "reversed"'))
+    write_toml(tmp_path, OPTIONAL.replace("seed = 1", 'seed = 1\noption_order = "reversed"'))
     assert f"- Good\n- Bad\n- Never had\n- {SKIP}" in cli("protocols", "preview", "mine.toml").out
 
 
 @pytest.mark.parametrize("last", ["Very good", "Never", "Not sure", "Weiß nicht"])
 def test_a_forgotten_score_is_refused_unless_it_is_meant(last, cli, tmp_path):
     text = OPTIONAL.replace("Never had", last)
-    write(tmp_path, text)
+    write_toml(tmp_path, text)
     result = cli("protocols", "preview", "mine.toml")
-    assert result.status == 1 and f"unscored = ['{last}']" in " ".join(result.err.split())
-    write(tmp_path, text.replace("[1, 3]", f"[1, 3], unscored = ['{last}']"))
+    assert result.status == 1 and f"unscored = ['{last}']" in unwrapped(result.err)
+    write_toml(tmp_path, text.replace("[1, 3]", f"[1, 3], unscored = ['{last}']"))
     assert cli("protocols", "preview", "mine.toml").status == 0
-    write(tmp_path, text.replace("[1, 3]", "[1, 3], unscored = ['Bad']"))
-    assert "List the last options" in " ".join(cli("protocols", "preview", "mine.toml").err.split())
+    write_toml(tmp_path, text.replace("[1, 3]", "[1, 3], unscored = ['Bad']"))
+    assert "List the last options" in unwrapped(cli("protocols", "preview", "mine.toml").err)
 
 
 def test_optional_items_and_quotes_are_imported_and_shadowed(cli, server, sql, tmp_path):
-    write(tmp_path, QUOTING)
+    write_toml(tmp_path, QUOTING)
     (tmp_path / "old.csv").write_text("participant,price,why,keep\nA,5,secret,Yes\nB,7,,\n")
     result = cli("import", "old.csv", "--protocol", "mine.toml", "--population", "old")
     assert result.status == 0, result.err
@@ -137,7 +137,7 @@ def test_optional_items_and_quotes_are_imported_and_shadowed(cli, server, sql, t
 
 
 def test_a_quoted_answer_stays_data_and_is_erased_by_withdrawal(cli, sql, tmp_path):
-    path, db, seen = write(tmp_path, QUOTING), tmp_path / "participants.db", []
+    path, db, seen = write_toml(tmp_path, QUOTING), tmp_path / "participants.db", []
 
     def participant(page, _):
         seen.append(page.text())
@@ -240,14 +240,14 @@ def test_effects_keep_their_place_among_the_measures(tmp_path):
     conjoint += 'items = [{ name = "flat", question = "Which?" }]\n'
     later = OPTIONAL.replace(HEAD, HEAD + conjoint)
     for text, first in ((OPTIONAL + conjoint, "beets"), (later, "flat_rent_2")):
-        protocol = studytui.load_protocol(write(tmp_path, text))
+        protocol = studytui.load_protocol(write_toml(tmp_path, text))
         assert next(iter(paradigm_of(protocol).scoring(protocol).measures)).name == first
 
 
 def test_an_effect_is_unbiased_even_with_one_page(cli, tmp_path):
     """Whoever always takes the balcony has an effect of 0.5: half of the pairs differ in it."""
     page = 'profiles = ["A", "B"]\nattributes.balcony = ["No", "Yes"]'
-    write(tmp_path, f'{HEAD}[[pages]]\n{page}\nitems = [{{ name = "flat", question = "?" }}]')
+    write_toml(tmp_path, f'{HEAD}[[pages]]\n{page}\nitems = [{{ name = "flat", question = "?" }}]')
     pairs = enumerate(product(("No", "Yes"), repeat=2))
     rows = [f"p{at},{'A' if a == 'Yes' else 'B'},{a},{b}" for at, (a, b) in pairs]
     header = "participant,flat,flat_balcony_1,flat_balcony_2"
@@ -263,7 +263,7 @@ def test_an_effect_is_unbiased_even_with_one_page(cli, tmp_path):
 def test_a_vignette_with_drawn_words_gives_a_models_effect(cli, server, tmp_path):
     page = 'repeat = 6\nbody = "A {who} asks."\nattributes.who = ["friend", "stranger"]'
     item = 'name = "help", question = "How much?", kind = "number", minimum = 0, maximum = 100'
-    write(tmp_path, f"{HEAD}[[pages]]\n{page}\nitems = [{{ {item} }}]")
+    write_toml(tmp_path, f"{HEAD}[[pages]]\n{page}\nitems = [{{ {item} }}]")
     server.behaviour = lambda request: completion(
         f"Answer: {70 if 'friend' in request['messages'][-1]['content'] else 40}"
     )
@@ -275,20 +275,20 @@ def test_a_vignette_with_drawn_words_gives_a_models_effect(cli, server, tmp_path
 def test_a_table_has_the_same_cells_in_both_front_ends_and_for_a_model(cli, tmp_path):
     table = 'table = [["", "Calm [b]", "Storm <i>"], ["Stay", "1|2", "{lead}"], ["Sail", "9", ""]]'
     table = table.replace('"9", ""', f'"{"far " * 30}", "{"out " * 30}"')
-    path = write(tmp_path, FERRY.replace("[[pages]]", f"[[pages]]\n{table}"))
+    path = write_toml(tmp_path, FERRY.replace("[[pages]]", f"[[pages]]\n{table}"))
     shown = cli("protocols", "preview", "mine.toml", "--as", "llm").out
     assert "| Stay | 1\\|2 | A storm is coming. |" in shown
     check_protocol(path)
 
 
 def test_body_and_text_are_one_key_with_one_fingerprint(tmp_path):
-    old = studytui.load_protocol(write(tmp_path, FERRY))
-    new = studytui.load_protocol(write(tmp_path, FERRY.replace("text =", "body =")))
+    old = studytui.load_protocol(write_toml(tmp_path, FERRY))
+    new = studytui.load_protocol(write_toml(tmp_path, FERRY.replace("text =", "body =")))
     assert old.fingerprint() == new.fingerprint() == "c42f13afdf163b02"
     child = make_protocol(tmp_path, 'closing.text = "Bye"', "child", "survey")
     assert child.closing.body == "Bye"
     with pytest.raises(studytui.StudyError, match=r"'pages\[1\].text', line 7"):
-        studytui.load_protocol(write(tmp_path, FERRY.replace("{lead} If", "{led} If")))
+        studytui.load_protocol(write_toml(tmp_path, FERRY.replace("{lead} If", "{led} If")))
 
 
 def test_a_bonus_that_nobody_could_earn_is_refused(cli, tmp_path):
@@ -353,5 +353,5 @@ async def test_a_demographic_question_is_an_item(sql, tmp_path):
 def test_what_cannot_work_is_refused(text, old, new, said, tmp_path):
     quiz(tmp_path)
     with pytest.raises(studytui.StudyError) as refusal:
-        studytui.load_protocol(write(tmp_path, text.replace(old, new)))
+        studytui.load_protocol(write_toml(tmp_path, text.replace(old, new)))
     assert said in str(refusal.value)

@@ -7,8 +7,8 @@ import pytest
 from studytui import StudyError, load_protocol, read_table
 from studytui.catalog import templates
 from studytui.core.toml_lines import line_of
-from tests.helpers import make_protocol
-from tests.test_survey import FERRY, write
+from tests.helpers import make_protocol, write_toml
+from tests.studies import FERRY
 
 WITH_STIMULI = """\
 paradigm = "survey"
@@ -32,7 +32,7 @@ def separated(mark):
 def with_stimuli(folder, data, text=WITH_STIMULI):
     (folder / "lists").mkdir(exist_ok=True)
     (folder / "lists/stimuli.csv").write_bytes(data.encode() if isinstance(data, str) else data)
-    return load_protocol(write(folder, text))
+    return load_protocol(write_toml(folder, text))
 
 
 @pytest.mark.parametrize(
@@ -137,14 +137,14 @@ def test_a_new_file_is_the_commented_template_however_it_is_saved(
 def test_a_mistake_is_named_with_its_line_and_a_remedy(old, new, remedy, tmp_path):
     text = templates()["survey"].read_text("utf-8")
     with pytest.raises(StudyError) as refusal:
-        load_protocol(write(tmp_path, text.replace(old, new)))
+        load_protocol(write_toml(tmp_path, text.replace(old, new)))
     line = text[: text.index(old)].count("\n") + 1
     assert refusal.value.problem.endswith(f", line {line}.") and remedy in refusal.value.remedy
 
 
 def test_a_missing_key_gets_the_line_of_its_table(tmp_path):
     with pytest.raises(StudyError, match=r"key 'pages\[1\].items\[1\].kind', line 9\."):
-        load_protocol(write(tmp_path, FERRY.partition("options")[0]))
+        load_protocol(write_toml(tmp_path, FERRY.partition("options")[0]))
 
 
 def test_a_line_is_not_fooled_by_text_that_looks_like_a_key():

@@ -1,7 +1,6 @@
 """Tasks in one Python file, written as docs/extending.md teaches."""
 
 import asyncio
-import csv
 import re
 from functools import partialmethod
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from studytui.extending import check_protocol
-from tests.helpers import studytui
+from tests.helpers import read_export, studytui, unwrapped
 from tests.lab_helpers import PAY, take_visit
 from tests.mock_server import completion
 from tests.scripted_front_end import STOP, ScriptedFrontEnd
@@ -68,7 +67,7 @@ def ok(cli, write):
     def run(command):
         result = cli(*command.split())
         assert result.status == 0, result.err
-        return " ".join(result.out.split())
+        return unwrapped(result.out)
 
     return run
 
@@ -87,11 +86,6 @@ def play(cli, monkeypatch):
     return run
 
 
-def exported(name):
-    with Path("exports", name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def test_the_guides_first_task_is_short_and_keeps_every_promise(write):
     assert len(LENDING.splitlines()) <= 30
     check_protocol(write("lending.py", LENDING))
@@ -104,7 +98,7 @@ def test_each_value_is_filed_under_whoever_gave_it(ok, play, server):
     play("lending.py --model m --id B --seat 2", give_back=7)
     ok("run lending.py --model m --match human")
     ok("export")
-    rows = [r for r in exported("lending/records.csv") if r["population"].startswith("human")]
+    rows = [r for r in read_export("lending/records") if r["population"].startswith("human")]
     assert {(r["kind"], r["seat_name"], r["sent"], r["returned"]) for r in rows} == {
         ("human", "sender", "4", ""),
         ("llm", "receiver", "", "3"),
@@ -112,7 +106,7 @@ def test_each_value_is_filed_under_whoever_gave_it(ok, play, server):
         ("human", "receiver", "", "7"),
     }
     names = ("kind", "sent", "returned", "partner_sent", "partner_returned")
-    assert [tuple(r[n] for n in names) for r in exported("lending/sessions.csv")] == [
+    assert [tuple(r[n] for n in names) for r in read_export("lending/sessions")] == [
         ("human", "4", "", "", "3"),
         ("human", "", "7", "3", ""),
         ("llm", "3", "3", "", ""),
@@ -190,7 +184,7 @@ def test_a_shadow_follows_a_session(ok, write, server, sql):
     ok("run coins.py --bot bold -n 1")
     ok("run coins.py --model m --shadow bold")
     ok("export")
-    assert [row["followed_pick"] for row in exported("coins/shadows.csv")] == ["Yes"] * 3
+    assert [row["followed_pick"] for row in read_export("coins/shadows")] == ["Yes"] * 3
 
 
 def test_a_shadow_takes_the_persons_seat_in_a_game(ok, play, server):
@@ -198,9 +192,9 @@ def test_a_shadow_takes_the_persons_seat_in_a_game(ok, play, server):
     play("lending.py --bot random --id A --population lab", send=4)
     ok("run lending.py --model m --shadow lab")
     ok("export")
-    picks = [(row["picked"], row["followed_pick"]) for row in exported("lending/shadows.csv")]
+    picks = [(row["picked"], row["followed_pick"]) for row in read_export("lending/shadows")]
     assert picks == [("2", "4")]
-    assert {row["population"] for row in exported("lending/records.csv")} == {"lab"}
+    assert {row["population"] for row in read_export("lending/records")} == {"lab"}
     assert "2 replayed exactly" in ok("verify")
 
 
@@ -217,7 +211,7 @@ def test_a_factor_changes_keys_and_a_planned_test_uses_the_measure(ok, write):
     )
     ok("run study.toml")
     ok("export --study study.toml")
-    (test,) = exported("lending/hypotheses.csv")
+    (test,) = read_export("lending/hypotheses")
     assert float(test["p"]) < 0.001
 
 
@@ -237,7 +231,7 @@ def test_comments_measures_and_bots_make_no_new_version(ok, play, write, sql):
     assert play("lending.py --bot random --id B", send=6).result.status == 0
     assert sql("SELECT count(*) FROM protocols") == [(1,)]
     ok("export")
-    assert [row["share_sent"] for row in exported("lending/sessions.csv")] == ["0.4", "0.6"]
+    assert [row["share_sent"] for row in read_export("lending/sessions")] == ["0.4", "0.6"]
 
 
 @pytest.mark.parametrize(
@@ -263,8 +257,8 @@ def test_without_its_file_a_task_exports_and_its_stored_source_is_never_run(ok, 
     (tmp_path / "ran").unlink()
 
     assert studytui("export").returncode == 0
-    assert len(exported("lending/records.csv")) == 4
-    assert all(row["sent"] for row in exported("lending/sessions.csv"))
+    assert len(read_export("lending/records")) == 4
+    assert all(row["sent"] for row in read_export("lending/sessions"))
     said = " ".join((done := studytui("verify")).stdout.split() + done.stderr.split())
     assert (done.returncode, "damaged" in said) == (1, False)
     assert not (tmp_path / "ran").exists()
@@ -371,7 +365,7 @@ def test_a_mistake_names_its_line_before_anyone_plays(cli, write, tmp_path, line
         "def game(chance, odds=0.7):\n    n = yield number('How many?', 0, 9, seat='a')\n"
         f"    said = yield text('Why?', seat='a')\n    {line}\n",
     )
-    said = " ".join(cli("play", "game.py", "--bot", "random").err.split())
+    said = unwrapped(cli("play", "game.py", "--bot", "random").err)
     assert "game.py, line 8" in said
     assert told in said
     assert not (tmp_path / "participants.db").exists()
@@ -388,7 +382,7 @@ def test_a_mistake_names_its_line_before_anyone_plays(cli, write, tmp_path, line
 )
 def test_a_variants_mistake_names_its_key(cli, write, key, told):
     write("mine.toml", f'extends = "lending.py"\n{key}')
-    said = " ".join(cli("protocols", "preview", "mine.toml").err.split())
+    said = unwrapped(cli("protocols", "preview", "mine.toml").err)
     assert "line 2" in said
     assert told in said
 
@@ -419,7 +413,7 @@ def test_imported_values_go_to_their_roles(ok, write):
     write("lent.csv", f"{FILES['lent.csv']}3,2,1\n")
     ok("import lent.csv --protocol lending.py --population earlier")
     ok("export")
-    found = {(r["sent"], r["returned"], r["share_sent"]) for r in exported("lending/sessions.csv")}
+    found = {(r["sent"], r["returned"], r["share_sent"]) for r in read_export("lending/sessions")}
     assert found == {("5", "", "0.5"), ("", "4", ""), ("2", "1", "0.2")}
 
 
@@ -428,7 +422,7 @@ def test_imported_rounds_may_be_missed_or_cut_short(ok, write):
     write("c.csv", "id,trial,tossed\na,1,yes\na,2,\na,3,no\nb,1,1\nb,2,1\nb,3,1\nc,1,0\n")
     ok("import c.csv --protocol coins.py --population earlier")
     ok("export")
-    found = {(row["status"], row["tossed"]) for row in exported("coins/sessions.csv")}
+    found = {(row["status"], row["tossed"]) for row in read_export("coins/sessions")}
     assert found == {("completed", "0.5"), ("completed", "1"), ("unfinished", "")}
 
 

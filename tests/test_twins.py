@@ -11,11 +11,10 @@ import pytest
 from studytui.store.database import Store
 from studytui.store.marks import add_mark
 from studytui.store.sessions import all_sessions
-from tests.helpers import make_protocol, record_person
+from tests.helpers import make_protocol, record_person, said
 from tests.lab_helpers import LAB
 from tests.mock_server import completion
-from tests.test_factors import take_part, write  # noqa: F401
-from tests.test_personas import QUESTION, TWINS, sent  # noqa: F401
+from tests.studies import QUESTION, TWINS, write_ferry_study
 
 DB = Path("participants.db")
 BOT = ("run", "short.toml", "--bot", "random")
@@ -42,12 +41,8 @@ def exclude(session):
         add_mark(store, session, "exclude", "inattentive")
 
 
-def said(result):
-    return " ".join((result.out + result.err).split())
-
-
-def test_people_who_share_a_schedule_each_get_their_persona(cli, sql, sent, take_part):  # noqa: F811
-    write(n=1, factors="", more=LAB + QUESTION)
+def test_people_who_share_a_schedule_each_get_their_persona(cli, sql, sent, take_part):
+    write_ferry_study(n=1, factors="", more=LAB + QUESTION)
     take_part("P1", demographic="potter")
     DB.rename("other.db")
     take_part("P2", demographic="baker")
@@ -135,8 +130,8 @@ def test_each_generation_of_a_chain_matches_its_own(cli):
     assert len(sessions("random")) == len(theirs) == 12
 
 
-def test_sessions_with_one_filled_persona_share_a_key(cli, sent):  # noqa: F811
-    write(n=5, factors="")
+def test_sessions_with_one_filled_persona_share_a_key(cli, sent):
+    write_ferry_study(n=5, factors="")
     Path("people.csv").write_text("job\npotter\nbaker\n", "utf-8")
     run = ("run", "study.toml", "--model", "m", "--concurrency", 1)
     assert cli(*run, "--persona", "A {job}.", "--personas", "people.csv").status == 0

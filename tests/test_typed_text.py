@@ -7,7 +7,7 @@ import pytest
 
 from studytui import load_protocol
 from tests.helpers import make_protocol, record_person
-from tests.test_completions_api import echoing
+from tests.mock_server import echoing
 
 DB, SECRET = Path("participants.db"), "I live at 14 Quince Lane"
 SURVEY = """\

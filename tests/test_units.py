@@ -9,10 +9,10 @@ import pytest
 from scipy import stats
 
 import studytui
-from tests.helpers import write_protocol
+from tests.helpers import unwrapped, write_protocol
 from tests.mock_server import completion
+from tests.result_helpers import outline
 from tests.studies import RATING, bring, table, words, write_study
-from tests.test_report import outline
 
 YES_OR_NO = RATING.replace(
     'kind = "number"\nminimum = -100\nmaximum = 100', 'options = ["Stay", "Sail"]\nscores = [0, 1]'
@@ -236,7 +236,7 @@ def test_the_opening_has_the_cell_means_each_interaction_and_whose_effect_is_lar
 def test_a_mistake_in_an_effect_is_named(cli, old, new, said):
     write_study(["frame", "stakes"], more=EFFECT.replace(old, new))
     result = cli("preregister", "study.toml")
-    assert result.status == 1 and said in " ".join(result.err.split())
+    assert result.status == 1 and said in unwrapped(result.err)
 
 
 def test_the_protocol_is_a_factor_and_files_and_screens_have_the_same_rows(cli, tmp_path):

@@ -1,7 +1,6 @@
 """A visit by plain forms, as in a browser with JavaScript off."""
 
 import asyncio
-import csv
 import json
 import shutil
 import sqlite3
@@ -14,7 +13,7 @@ from studytui.catalog import load_protocol
 from studytui.extending import check_protocol
 from studytui.web import pages
 from studytui.web.translation import english_keys
-from tests.helpers import write_protocol
+from tests.helpers import read_csv, unwrapped, write_protocol
 from tests.lab_helpers import DEMOGRAPHICS, GAME, SHORT, take_visit
 from tests.web_client import OPENING, OUTCOME, Tab, browser, fetch, serving, tab, write_study
 
@@ -163,11 +162,6 @@ def test_the_checker_fails_when_html_drops_or_reorders_a_word(tmp_path, monkeypa
         check_protocol(write_protocol(tmp_path, SHORT))
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 async def test_times_and_activity_are_exported_and_can_exclude(tmp_path, cli):
     more = "[lab.browser]\nrecord_activity = true\n[exclude]\nmax_pastes = 1\nmax_away_s = 60"
     people = {
@@ -185,13 +179,13 @@ async def test_times_and_activity_are_exported_and_can_exclude(tmp_path, cli):
     assert cli("export").status == cli("verify").status == 0
     folder = tmp_path / "exports" / "hiring"
     columns = ("front_end", "interface", "pastes", "times_away", "exclusion")
-    assert [[row[name] for name in columns] for row in rows_of(folder / "sessions.csv")] == [
+    assert [[row[name] for name in columns] for row in read_csv(folder / "sessions.csv")] == [
         ["html", "browser", "", "", ""],
         ["html", "browser", "0", "0", ""],
         ["html", "browser", "7", "0", "pasted"],
         ["html", "browser", "0", "7", "away"],
     ]
-    times = {row["session"]: row for row in rows_of(folder / "decisions.csv")}
+    times = {row["session"]: row for row in read_csv(folder / "decisions.csv")}
     assert [row["browser_rt_ms"] for row in times.values()] == ["", "812.5", "812.5", ""]
     assert all(float(row["rt_ms"]) > 0 for row in times.values())
 
@@ -208,7 +202,7 @@ async def test_a_study_that_did_not_opt_in_stores_no_activity(tmp_path, sql):
 def test_people_of_the_first_release_had_the_textual_app(tmp_path, cli):
     shutil.copy(Path(__file__).with_name("data") / "format-1.db", tmp_path / "participants.db")
     assert cli("export").status == 0
-    rows = rows_of(tmp_path / "exports" / "hiring" / "sessions.csv")
+    rows = read_csv(tmp_path / "exports" / "hiring" / "sessions.csv")
     assert {(row["kind"], row["interface"], row["front_end"]) for row in rows} >= {
         ("human", "terminal", "textual"),
         ("bot", "headless", ""),
@@ -222,4 +216,4 @@ async def test_results_say_when_a_population_mixes_front_ends(tmp_path, cli):
     with serving(study) as server:
         async with browser() as client:
             await (await tab(client, f"{server.link}?id=1")).play()
-    assert "1 played on web pages and 1 in the terminal" in " ".join(cli("compare").out.split())
+    assert "1 played on web pages and 1 in the terminal" in unwrapped(cli("compare").out)

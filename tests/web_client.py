@@ -13,6 +13,7 @@ from yarl import URL
 
 from tests.ctrl_c import TAKES_CTRL_C
 from tests.helpers import STUDYTUI, write_protocol
+from tests.lab_helpers import GAME
 
 PATIENCE_S = 90
 
@@ -176,3 +177,22 @@ async def tab(client, link):
     opened = Tab(client)
     await opened.open(link)
     return opened
+
+
+def study_of(folder, protocol, more=""):
+    path = folder / "study.toml"
+    path.write_text(STUDY.format(protocols=[protocol.name], n=50) + more, encoding="utf-8")
+    return path
+
+
+def game_of(folder, seats, lobby=""):
+    protocol = write_protocol(folder, GAME, "game", "ingroup-visible")
+    more = f"""
+unmatched.code = "ALONE"
+pay = {{ currency = "GBP", base = 3, unmatched = 0.75 }}
+lobby = {{ {lobby} }}
+
+[[mixes]]
+seats = {seats}
+"""
+    return study_of(folder, protocol, more)
