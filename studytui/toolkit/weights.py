@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from studytui.core.errors import StudyError
+from studytui.core.errors import StudyError, how_to_install
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -27,7 +27,7 @@ def require_local_extra(purpose: str) -> None:
     if missing := [name for name in PACKAGES if find_spec(name) is None]:
         raise StudyError(
             f"{purpose} runs a model on this computer, and {missing[0]} is not installed.",
-            'Install what it needs with: pip install "studytui[local]"',
+            how_to_install("local"),
         )
 
 
