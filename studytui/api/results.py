@@ -1,7 +1,8 @@
 """Reading tables and results from Python. They are the export's, without the files."""
 
+import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from io import StringIO
 from math import inf, isnan
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from studytui.core.errors import StudyError, suggest
 from studytui.store.database import Store
+from studytui.study.analysis_plan import AnalysisPlan
+from studytui.study.stored_rules import check_hypotheses, read_plan, rules_of
 
 if TYPE_CHECKING:
     from studytui.analysis.results import ParadigmResults
@@ -19,6 +22,9 @@ Row = dict[str, Any]
 Names = str | Sequence[str]
 Database = str | os.PathLike[str] | None
 StudyFile = str | os.PathLike[str] | None
+
+log = logging.getLogger("studytui")
+"""Gets the warnings that a command would print."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,8 +56,11 @@ def read_table(
     """The rows of one of the export's files, such as `decisions`. An empty cell is None."""
     from studytui.analysis.results import analyse
 
-    selection = _selection(protocols, populations, measures, study, db, all_measures=all_measures)
-    with _existing(db) as store, store.snapshot():
+    path = database_path(db)
+    selection = checked_selection(
+        path, study, log.warning, protocols, populations, measures, {}, all_measures=all_measures
+    )
+    with _existing(path) as store, store.snapshot():
         analysed = analyse(store, selection)
         return _rows(store, analysed, name.removesuffix(".csv"))
 
@@ -74,21 +83,20 @@ def compare(
     from studytui.report.outline import results_document
     from studytui.report.terminal import print_document
 
-    for name, size in (margins or {}).items():
-        if not (isinstance(size, int | float) and 0 < size < inf):
-            raise StudyError(f"The margin of {name} is {size!r}.", "Give a number above 0.")
-    selection = _selection(
+    path = database_path(db)
+    selection = checked_selection(
+        path,
+        study,
+        log.warning,
         protocols,
         populations,
         measures,
-        study,
-        db,
+        margins or {},
         all_measures=all_measures,
         twins_only=twins_only,
-        margins=margins or {},
     )
     text = StringIO()
-    with _existing(db) as store, store.snapshot():
+    with _existing(path) as store, store.snapshot():
         analysed = analyse(store, selection)
         tables = [_rows(store, analysed, name) for name in ("summary", "contrasts")]
         document = results_document(store, analysed)
@@ -96,33 +104,50 @@ def compare(
     return Comparison(tables[0], tables[1], text.getvalue())
 
 
-def _existing(db: Database) -> Store:
-    if not (path := database_path(db)).is_file():
+def _existing(path: Path) -> Store:
+    if not path.is_file():
         raise StudyError(f"There is no database {path}.", "Check the path, or give db=….")
     return Store(path, purpose=None)
 
 
-def _selection(
+def checked_selection(
+    db: Path,
+    study: StudyFile,
+    warn: Callable[[str], None],
     protocols: Names,
     populations: Names,
     measures: Names,
-    study: StudyFile,
-    db: Database,
+    margins: Mapping[str, float],
     **rest: Any,
 ) -> "Selection":
+    """What a command's flags or a function's arguments ask to have analysed."""
     from studytui.analysis.selection import Selection
-    from studytui.study.stored_rules import check_hypotheses, read_plan, rules_of
 
+    for name, size in margins.items():
+        if not (isinstance(size, int | float) and 0 < size < inf):
+            raise StudyError(f"The margin of {name} is {size!r}.", "Give a number above 0.")
+    margins = {name.strip().casefold(): size for name, size in margins.items()}
     if study:
-        if (plan := read_plan(os.fspath(study))) is None:
-            raise StudyError(f"{study} is not a study file.", "Name a protocol with protocols=….")
-        check_hypotheses(database_path(db), plan)
+        plan = study_plan(os.fspath(study), db, warn)
         rest |= {"plan": plan, "rules": rules_of(plan)}
 
     def listed(names: Names) -> Sequence[str]:
         return [names] if isinstance(names, str) else names
 
-    return Selection(listed(protocols), listed(populations), listed(measures), **rest)
+    return Selection(
+        listed(protocols), listed(populations), listed(measures), margins=margins, **rest
+    )
+
+
+def study_plan(reference: str, db: Path, warn: Callable[[str], None]) -> AnalysisPlan:
+    if (plan := read_plan(reference)) is None:
+        raise StudyError(
+            f"{reference} is not a study file.",
+            "Name a protocol with --protocol, or protocols=… in Python.",
+        )
+    for warning in check_hypotheses(db, plan):
+        warn(warning)
+    return plan
 
 
 def _rows(store: Store, analysed: Iterable["ParadigmResults"], name: str) -> list[Row]:

@@ -1,7 +1,6 @@
 """Playing sessions from Python."""
 
 import asyncio
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
@@ -9,8 +8,9 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from studytui import catalog
 from studytui.agents.python_function import Answerer, FunctionPlayer
-from studytui.api.results import database_path
+from studytui.api.results import database_path, log
 from studytui.core.errors import StudyError
+from studytui.core.population import population_name
 from studytui.core.protocol import Protocol
 from studytui.core.settings_file import validate
 from studytui.runner.plan import Plan, PlannedCell, checked
@@ -22,7 +22,6 @@ from studytui.study.models import Model
 from studytui.study.players import Lineup, Player
 
 _SCHEDULES = ("n", "match", "shadow")
-_log = logging.getLogger("studytui")
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ async def run_async(
         runner = Runner(
             recorder,
             [Plan(cell.population, [cell])],
-            notify=lambda _, message: _log.warning("%s", message),
+            notify=lambda _, message: log.warning(message),
             on_problem=problems.append,
             retry_failed=options.get("retry_failed", False),
         )
@@ -124,11 +123,9 @@ async def run_async(
 
 
 def _lineup(participant: Answerer | None, options: RunOptions) -> Lineup:
-    name = options.get("population")
+    name = population_name(options.get("population"))
     if [participant is not None, "bot" in options, "model" in options].count(True) != 1:
         raise StudyError("One participant is needed.", "Give a function, bot=… or model={…}.")
-    if name is not None and not (name.strip() and name.isprintable()):
-        raise StudyError("That is not a usable population name.", "Use one such as my-agent.")
     if participant is not None:
         if name is None:
             raise StudyError("Your participant needs a name.", "Add population='my-agent'.")
@@ -136,6 +133,6 @@ def _lineup(participant: Answerer | None, options: RunOptions) -> Lineup:
         player = {"function": participant, "population": name, "stands_for": kind}
         return Lineup((validate(FunctionPlayer, player, lambda _: "the participant or its kind"),))
     if "bot" in options:
-        return Lineup((Player(bot=options["bot"]),), name=name)
+        return Lineup((Player(bot=options["bot"].casefold()),), name=name)
     model = validate(Model, options["model"], lambda key: f"the model's '{key[0] if key else ''}'")
     return Lineup((Player(llm=model),), name=name or model.population)

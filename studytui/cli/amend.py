@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studytui.cli.selecting import study_plan
-from studytui.cli.shared import DEFAULT_DB, DbOption, console, require_file, tell
+from studytui.cli.shared import DEFAULT_DB, DbOption, console, require_file, say, tell
 from studytui.core.errors import StudyError, suggest
 
 if TYPE_CHECKING:
@@ -98,22 +97,23 @@ def _named(edits: "list[Edit]", label: str) -> "Edit":
 
 
 def _show(edits: "list[Edit]") -> None:
-    from studytui.core.text import printable
-
-    lines = []
+    if not edits:
+        say("No protocol has been edited.")
     for edit in edits:
         said = f"said on {edit.time[:10]}" if edit.time else "not yet answered"
-        lines.append(f"{edit.later.label} is {_ANSWERS[edit.same]} {edit.earlier.label} ({said}):")
-        lines += [f"  {change}" for change in edit.changes]
-    console().print(printable("\n".join(lines) or "No protocol has been edited."), soft_wrap=True)
+        say(
+            f"{edit.later.label} is {_ANSWERS[edit.same]} {edit.earlier.label} ({said}):",
+            *(f"  {change}" for change in edit.changes),
+        )
 
 
 def _store_rules(db: Path, study: str) -> None:
+    from studytui.api.results import study_plan
     from studytui.store.database import Store
     from studytui.study.crossing import remember_designs
     from studytui.study.stored_rules import remember_rules, rules_of
 
-    plan = study_plan(study, db)
+    plan = study_plan(study, db, tell)
     with Store(db, purpose=None) as store:
         remember_rules(store, rules_of(plan))
         remember_designs(store, plan.path.name, plan.designs, plan.parts)

@@ -1,14 +1,13 @@
 """`studytui demo`: the whole loop, on data of its own."""
 
-from contextlib import redirect_stdout
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from studytui.cli.run import BaseUrlOption, ModelOption, PromptingOption
+from studytui.cli.play import play_session
+from studytui.cli.run import BaseUrlOption, ModelOption, PromptingOption, named_model
 from studytui.cli.shared import console, show_error, tell
 from studytui.core.errors import StudyError
 
@@ -51,36 +50,32 @@ def demo(
 ) -> None:
     """Play the hiring game and see how you compare."""
     from studytui.analysis.results import analyse
-    from studytui.cli.run import with_flags
-    from studytui.cli.running import run_plan
+    from studytui.cli.running import play_aside
     from studytui.export.files import STANDARD
     from studytui.export.writing import write_export
     from studytui.report.document import Paragraph, Section
     from studytui.report.outline import FOR_MORE, results_document
     from studytui.report.terminal import print_document
-    from studytui.runner.plan import plan_study
     from studytui.store.database import Store
     from studytui.study.file import Study
     from studytui.study.parts import ProtocolEntry
 
+    protocols = (ProtocolEntry(name=PROTOCOL),)
+    studies = [Study(protocols=protocols, n=BOT_SESSIONS, bots=tuple(BOTS))]
+    if llm := named_model(model, base_url, prompting):
+        studies.append(Study(protocols=protocols, n=MODEL_SESSIONS, models=(llm,)))
     if db is None:
         db = out / "demo.db"
         try:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StudyError(f"Cannot make {out}: {error.strerror}.", "Try --out DIR.") from error
-    studies = [Study(protocols=(ProtocolEntry(name=PROTOCOL),), n=BOT_SESSIONS, bots=tuple(BOTS))]
-    if model:
-        flags = {"base_url": base_url, "prompting": prompting and prompting.value}
-        studies.append(with_flags(studies[0], {"model": model, "n": MODEL_SESSIONS}, flags, {}))
 
     done = [_play(db, player)]
     for study in studies:
         tell(f"Now playing: {'four scripted bots' if study.bots else model}")
         try:
-            # The results count the sessions too, and name any that failed.
-            with redirect_stdout(StringIO()):
-                done.append(run_plan(db, plan_study(study, Path()), study.budget, purpose="demo"))
+            done.append(play_aside(db, study, Path()))
         except StudyError as error:
             show_error(error)
             done.append(False)
@@ -99,27 +94,18 @@ def demo(
 
 def _play(db: Path, player: str) -> bool:
     """False if the newcomer quit."""
-    import asyncio
-
     from studytui.catalog import load_protocol
-    from studytui.lab.flow import play_protocol
-    from studytui.lab.seating import AlreadyFinishedError, seat_person
-    from studytui.store.database import Store
-    from studytui.store.recorder import Recorder
-    from studytui.tui.session import has_terminal, terminal_front_end
+    from studytui.lab.seating import AlreadyFinishedError, SeatingOptions
+    from studytui.tui.session import has_terminal
 
-    with Store(db, purpose="demo") as store, Recorder(store) as recorder:
-        if not has_terminal():
-            tell("There is no terminal to play in, so the demo goes on without you.")
-            return True
-        try:
-            session = seat_person(recorder, load_protocol(PROTOCOL), player)
-        except AlreadyFinishedError:
-            tell("You have played already. To play again: studytui demo --id ANOTHER-NAME")
-            return True
-        completed = asyncio.run(
-            play_protocol(terminal_front_end(session.protocol.interface), session)
-        )
+    if not has_terminal():
+        tell("There is no terminal to play in, so the demo goes on without you.")
+        return True
+    try:
+        completed = play_session(db, load_protocol(PROTOCOL), player, SeatingOptions(), "demo")
+    except AlreadyFinishedError:
+        tell("You have played already. To play again: studytui demo --id ANOTHER-NAME")
+        return True
     tell(
         "Every group had the same chance at every job. Any pattern that you saw was noise."
         if completed

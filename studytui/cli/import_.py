@@ -1,21 +1,15 @@
 """`studytui import`."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from studytui.cli.shared import DEFAULT_DB, DbOption, console, tell
+from studytui.cli.shared import DEFAULT_DB, DbOption, console, say, tell
 
 if TYPE_CHECKING:
     from studytui.importing.newcomers import CellImport
-
-
-class Kind(StrEnum):
-    HUMAN = "human"
-    LLM = "llm"
 
 
 def _stand_in_for_flags(context: typer.Context, mappings: list[str] | None) -> list[str] | None:
@@ -45,7 +39,9 @@ def import_(
     more: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE…]", help="More files.")
     ] = None,
-    kind: Annotated[Kind, typer.Option(case_sensitive=False, help="Who played.")] = Kind.HUMAN,
+    kind: Annotated[
+        Literal["human", "llm"], typer.Option(case_sensitive=False, help="Who played.")
+    ] = "human",
     mappings: Annotated[
         list[str] | None,
         typer.Option(
@@ -103,7 +99,6 @@ def import_(
     db: DbOption = DEFAULT_DB,
 ) -> None:
     """Read data from oTree, Gorilla, Qualtrics and other tools."""
-    from studytui.core.text import printable
     from studytui.importing.newcomers import sort_out
     from studytui.importing.options import ImportOptions
     from studytui.importing.preview import preview
@@ -130,19 +125,18 @@ def import_(
         study=study,
     )
     plan = options.plan
-    players: Literal["human", "llm"] = "human" if kind is Kind.HUMAN else "llm"
     with console(stderr=True).status("Importing"):
         read = read_or_advise(files, options, sys.argv[1:])
     if dry_run:
-        print(printable("\n".join(preview(read))), flush=True)
+        say(*preview(read))
         opened = ReadOnlyStore(db) if db.exists() else Store(db, purpose=None)
         with opened as store, store.snapshot():
-            done = sort_out(store, read.cells, players, id_prefix, same_people)
+            done = sort_out(store, read.cells, kind, id_prefix, same_people)
     else:
         check_hypotheses(db, plan, [cell.population for cell in read.cells])
         with console(stderr=True).status("Storing"), Store(db) as store:
-            done = store_import(store, read.cells, players, id_prefix, same_people)
-            if players == "human" and any(cell.newcomers for cell in done):
+            done = store_import(store, read.cells, kind, id_prefix, same_people)
+            if kind == "human" and any(cell.newcomers for cell in done):
                 with store.writing():
                     for path in files:
                         add_copy(store, "imported file", path)
@@ -190,4 +184,4 @@ def _report(cell: "CellImport", verb: str) -> None:
     }
     details = ", ".join(f"{len(ids):,} {what}" for what, ids in counts.items() if ids)
     place = f"'{cell.population.name}' in {cell.stored.label}"
-    print(f"{verb} {counted(len(cell.newcomers), 'session')} as {place} ({details}).")
+    say(f"{verb} {counted(len(cell.newcomers), 'session')} as {place} ({details}).")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from studytui.cli.shared import DEFAULT_DB, DbOption, require_file, tell
+from studytui.cli.shared import DEFAULT_DB, DbOption, ExcelOption, require_file, tell
 from studytui.core.errors import StudyError
 
 
@@ -24,9 +24,7 @@ def pay(
         typer.Option("--mark-paid", help="Note what was listed as paid, from the next run on."),
     ] = False,
     pilot: Annotated[bool, typer.Option("--pilots", help="List the pilots instead.")] = False,
-    excel: Annotated[
-        bool, typer.Option("--excel", help="Write CSV as Excel on this computer expects it.")
-    ] = False,
+    excel: ExcelOption = False,
     db: DbOption = DEFAULT_DB,
 ) -> None:
     """Write the payment sheet: each person's ID, base and bonus."""

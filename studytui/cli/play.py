@@ -5,27 +5,25 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studytui.cli.run import BaseUrlOption, PromptingOption
-from studytui.cli.shared import DEFAULT_DB, DbOption, tell
+from studytui.cli.run import BaseUrlOption, PromptingOption, named_model
+from studytui.cli.shared import DEFAULT_DB, DbOption, TargetArgument, tell
 from studytui.core.errors import StudyError
 
 if TYPE_CHECKING:
     from studytui.core.protocol import Protocol
     from studytui.lab.seating import SeatingOptions
-    from studytui.study.players import Lineup
+    from studytui.store.database import Purpose
 
 _SAME_PERSON = "Someone without an ID stopped before the end. Is this the same person?"
 _RESUME = "Run the same command to go on from the same page."
 
 
 def play(
-    protocol: Annotated[
-        str, typer.Argument(metavar="PROTOCOL|STUDY", help="A built-in name or a TOML file.")
-    ],
+    protocol: TargetArgument,
     recruitment_id: Annotated[
         str | None,
         typer.Option("--id", metavar="ID", help="The participant's ID. One ID is one session."),
@@ -56,9 +54,11 @@ def play(
     If the session is cut short, the same command goes on from the same page.
     """
     from studytui.catalog import find_file, load_protocol
+    from studytui.core.population import population_name
     from studytui.core.settings_file import read_toml
     from studytui.lab.seating import SeatingOptions
     from studytui.study.file import is_study
+    from studytui.study.players import Lineup, Player
 
     path = find_file(protocol)
     if is_study(read_toml(path)):
@@ -76,11 +76,20 @@ def play(
             "--kiosk needs a study file with a [lab] table, and this is a protocol.",
             "Start one with: studytui protocols new my-study --from lab",
         )
-    flags = {"model": model, "base_url": base_url, "prompting": prompting and prompting.value}
-    options = SeatingOptions(
-        _lineup(population, bot, flags), seat - 1, "pilot" if pilot else "ordinary"
-    )
-    _play_protocol(db, load_protocol(protocol), recruitment_id, options)
+    if bot and model:
+        raise StudyError("--model and --bot both fill the other seats.", "Give one of them.")
+    players = [Player()]
+    if llm := named_model(model, base_url, prompting):
+        players.append(Player(llm=llm))
+    elif bot:
+        players.append(Player(bot=bot.casefold()))
+    lineup = Lineup(tuple(players), name=population_name(population))
+    options = SeatingOptions(lineup, seat - 1, "pilot" if pilot else "ordinary")
+    if not play_session(db, load_protocol(protocol), recruitment_id, options):
+        raise StudyError(
+            "The session stopped before its end. Every finished page is saved.", _RESUME
+        )
+    tell(f"The session is complete and saved in {db}.")
 
 
 def _play_study(
@@ -133,9 +142,14 @@ def _need_terminal() -> None:
         )
 
 
-def _play_protocol(
-    db: Path, loaded: "Protocol", recruitment_id: str | None, options: "SeatingOptions"
-) -> None:
+def play_session(
+    db: Path,
+    loaded: "Protocol",
+    recruitment_id: str | None,
+    options: "SeatingOptions",
+    purpose: "Purpose" = "study",
+) -> bool:
+    """One person's, outside a study. Returns whether it came to its end."""
     import asyncio
 
     from studytui.lab.flow import play_protocol
@@ -162,31 +176,8 @@ def _play_protocol(
             front_end = terminal_front_end(session.protocol.interface)
             return await play_protocol(front_end, session, station, lineup)
 
-    with Store(db) as store:
+    with Store(db, purpose) as store:
         check_writable(store, notify=tell)
         if options.role != "pilot":
             stop_if_edited(store, [(loaded, lineup.population)])
-        completed = asyncio.run(play(store))
-    if not completed:
-        raise StudyError(
-            "The session stopped before its end. Every finished page is saved.", _RESUME
-        )
-    tell(f"The session is complete and saved in {db}.")
-
-
-def _lineup(population: str | None, bot: str | None, model_flags: dict[str, Any]) -> "Lineup":
-    from studytui.core.settings_file import validate
-    from studytui.study.models import Model
-    from studytui.study.players import Lineup, Player
-
-    if population is not None and not (population.strip() and population.isprintable()):
-        raise StudyError("That is not a usable population name.", "Use a name such as students.")
-    if bot and model_flags["model"]:
-        raise StudyError("--model and --bot both fill the other seats.", "Give one of them.")
-    players = [Player()]
-    if model_flags["model"]:
-        model = validate(Model, model_flags, lambda key: f"--{key[0]}".replace("_", "-"))
-        players.append(Player(llm=model))
-    elif bot:
-        players.append(Player(bot=bot.casefold()))
-    return Lineup(tuple(players), name=population and population.strip())
+        return asyncio.run(play(store))

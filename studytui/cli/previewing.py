@@ -1,23 +1,14 @@
-"""Prints what a run would do: the pages, the requests, and an estimate of their cost."""
+"""Prints a sample session as its participant meets it: a person's pages, or a model's requests."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-
-from rich.table import Column, Table
 
 from studytui.agents.options import shared_length
 from studytui.agents.samples import SampleSession
-from studytui.cli.shared import console, tell
+from studytui.cli.shared import console
 from studytui.core.pages import Page
 from studytui.core.records import to_json
 from studytui.core.text import counted, printable
-from studytui.runner.dry_run import UsageEstimate, estimate_usage
-from studytui.runner.plan import Plan
-from studytui.runner.refereeing import cells_to_expect
-from studytui.store.database import Store
-from studytui.study.crossing import study_protocols
-from studytui.study.file import Study
 
 SHOWN_OF_EACH_SORT = 2
 
@@ -78,58 +69,3 @@ def _print(heading: str, text: str) -> None:
     out = console()
     out.print(f"── {heading} ".ljust(min(out.width, 80), "─"), style="cyan")
     out.print(printable(text) + "\n", soft_wrap=not out.is_terminal)
-
-
-def print_grid(study: Study, folder: Path) -> None:
-    protocols = study_protocols(study, folder)
-    for part in study.all_parts:
-        sizes = [f"{factor.name} ({len(factor.levels)})" for factor in part.factors]
-        if not sizes:
-            continue
-        cells = [each for each in protocols if each.part == part]
-        if len(part.protocols) > 1:
-            sizes.insert(0, f"protocols ({len(part.protocols)})")
-        words = f"{' × '.join(sizes)} = {counted(len(cells), 'cell')}"
-        if study.parts:
-            words = f"{printable(part.label)}: {words}"
-        elif not (study.match or study.shadow):
-            words += (
-                f", and {sum(each.n for each in cells):,} schedules to play for each population"
-            )
-        console().print(f"{words}.", soft_wrap=True)
-    if any(part.factors for part in study.all_parts):
-        console().print()
-
-
-def print_estimate(db: Path, plans: Sequence[Plan], *, retry_failed: bool) -> None:
-    cells = [cell for plan in plans for cell in plan.cells]
-    with Store(db, purpose=None) as store, store.snapshot():
-        cells = [each for cell in cells for each in cells_to_expect(store, cell)]
-        estimates = [
-            estimate_usage(store, cell, cells, retry_failed=retry_failed) for cell in cells
-        ]
-    numbers = ("sessions", "calls", "tokens in", "tokens out", "cost")
-    columns = [Column(name, justify="right", no_wrap=True) for name in numbers]
-    table = Table(Column("still to play", overflow="fold"), *columns, box=None, pad_edge=False)
-    for name in dict.fromkeys(each.population for each in estimates):
-        own = [each for each in estimates if each.population == name]
-        table.add_row(printable(name), *_totals(own, priced=all(map(_has_cost, own))))
-    priced = all(model.prices for each in estimates for model in each.models)
-    table.add_row("total", *_totals(estimates, priced=priced), style="bold")
-    console().print(table)
-    tell(
-        "Tokens are estimates. Until a population has played a session, its replies are assumed "
-        "to be short (200 tokens for cot) with no hidden reasoning: run one, then ask again."
-        + ("" if priced else " For the cost, give prices for every model.")
-    )
-
-
-def _has_cost(estimate: UsageEstimate) -> bool:
-    return bool(estimate.models) and all(model.prices for model in estimate.models)
-
-
-def _totals(estimates: Sequence[UsageEstimate], *, priced: bool) -> list[str]:
-    counts = ("sessions", "calls", "prompt_tokens", "completion_tokens")
-    totals = [sum(round(getattr(each, name)) for each in estimates) for name in counts]
-    cost = sum(each.cost for each in estimates)
-    return [*(f"{total:,}" for total in totals), f"{cost:,.2f}" if priced else ""]

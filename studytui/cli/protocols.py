@@ -1,9 +1,8 @@
 """`studytui protocols`: list, show, preview and start protocols."""
 
-from enum import StrEnum
 from os.path import relpath
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -43,11 +42,6 @@ FAMILIES = {
     "Conversation": ("persuasion",),
     "Chains": ("hiring-chain", "acre", "acronyms", "preferences"),
 }
-
-
-class Viewer(StrEnum):
-    human = "human"
-    llm = "llm"
 
 
 @protocols.callback(invoke_without_command=True)
@@ -166,8 +160,9 @@ def source(
 def preview(
     protocol: ProtocolArgument,
     viewer: Annotated[
-        Viewer, typer.Option("--as", case_sensitive=False, help="Whose view to show.")
-    ] = Viewer.human,
+        Literal["human", "llm"],
+        typer.Option("--as", case_sensitive=False, help="Whose view to show."),
+    ] = "human",
     prompting: PromptingOption = None,
     schedule: Annotated[int, typer.Option(min=1, help="The schedule's number.")] = 1,
     everything: Annotated[
@@ -180,10 +175,10 @@ def preview(
     from studytui.cli.previewing import print_pages, print_requests
     from studytui.study.models import Settings
 
-    style = Settings.model_validate({"prompting": prompting and prompting.value}).style
+    style = Settings.model_validate({"prompting": prompting}).style
     # A chain's second generation shows how the first one's words are passed on.
     sample = sample_sessions(load_protocol(protocol), style, schedule)[:2][-1]
-    if viewer == Viewer.human:
+    if viewer == "human":
         print_pages(sample, everything=everything)
     else:
         print_requests(sample, everything=everything)

@@ -2,33 +2,28 @@
 
 import json
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from studytui.cli.shared import DEFAULT_DB, DbOption, importing, load_store, tell
+from studytui.cli.shared import DEFAULT_DB, DbOption, TargetArgument, importing, load_store, tell
 from studytui.core.errors import StudyError
 
 if TYPE_CHECKING:
     from studytui.core.settings_file import Key
     from studytui.study.file import Study
+    from studytui.study.models import Model
 
 
-class PromptingFlag(StrEnum):
-    direct = "direct"
-    cot = "cot"
-    json = "json"
-    tool = "tool"
-
-
-class ApiFlag(StrEnum):
-    chat = "chat"
-    responses = "responses"
-    messages = "messages"
-    completions = "completions"
-    local = "local"
+_FLAGS = {
+    "n": "-n",
+    "bots": "--bot",
+    "params": "--param",
+    "cached_input": "--cached-price",
+    "cache_write": "--cache-write-price",
+}
+"""For the keys of a study whose flag has another name."""
 
 
 def _under(heading: str | None) -> Callable[..., Any]:
@@ -60,15 +55,14 @@ BaseUrlOption = Annotated[
     ),
 ]
 PromptingOption = Annotated[
-    PromptingFlag | None,
+    Literal["direct", "cot", "json", "tool"] | None,
     _setting(None, "Answer at once, reason first, write JSON, or call a tool. Default: direct."),
 ]
 
 
 def run(
-    target: Annotated[
-        str, typer.Argument(metavar="PROTOCOL|STUDY", help="A built-in name or a TOML file.")
-    ],
+    context: typer.Context,
+    target: TargetArgument,
     model: ModelOption = None,
     bot: Annotated[str | None, _option("NAME", "A fixed rule that plays, such as random.")] = None,
     n: Annotated[int | None, _option("N", "How many sessions in all. Default: 1.", "-n")] = None,
@@ -99,7 +93,7 @@ def run(
         list[str] | None, _setting("KEY=VALUE", "Another request field. Can be repeated.")
     ] = None,
     api: Annotated[
-        ApiFlag | None,
+        Literal["chat", "responses", "messages", "completions", "local"] | None,
         _setting(None, "The server's API, or local to run the model here. Default: chat."),
     ] = None,
     options_only: Annotated[
@@ -164,7 +158,8 @@ def run(
     """Have models or bots play. Running it again finishes what is missing."""
     with importing():
         load_store()
-        from studytui.cli.running import run_plan
+        from studytui.cli.running import print_estimate, print_grid, run_plans
+        from studytui.core.population import population_name
         from studytui.runner.plan import persona_notes, plan_study
         from studytui.runner.unused_settings import refuse_unused_settings
         from studytui.study.stored_rules import check_hypotheses, read_plan, remember_study
@@ -173,49 +168,19 @@ def run(
         raise StudyError(
             "-n, --match and --shadow each say which sessions to play.", "Give only one of them."
         )
-    cache_prices = _given(cached_input=cached_price, cache_write=cache_write_price)
-    if cache_prices and not prices:
-        flag = _flag_for(("models", *cache_prices))
-        raise StudyError(f"{flag} needs the other prices.", "Add them, as in --prices 2 8.")
-    model_flags = _given(
-        base_url=base_url,
-        key_env=key_env,
-        api=api and api.value,
-        options_only=options_only or None,
-        with_typed_text=with_typed_text or None,
-        prompting=prompting and prompting.value,
-        temperature=temperature,
-        persona=persona,
-        personas=personas,
-        reasoning_effort=reasoning_effort,
-        max_tokens=max_tokens,
-        params=dict(map(_parse_param, param)) if param else None,
-        concurrency=concurrency,
-        requests_per_minute=requests_per_minute,
-        timeout=timeout,
-        retries=retries,
-        asks=asks,
-        top_logprobs=top_logprobs,
-        allow_context_loss=allow_context_loss or None,
-        prices=prices and {"input": prices[0], "output": prices[1], **cache_prices},
-    )
-    given_for_models = list(model_flags)
+    model_flags = _model_flags(context.params)
     study, folder = read_target(target)
     analysis_plan = read_plan(target)
-    study = with_flags(
-        study,
-        _given(model=model, bot=bot, population=population, n=n, match=match, shadow=shadow)
-        | _given(probabilities=probabilities or None),
-        model_flags,
-        _given(tokens=token_budget, cost=cost_budget),
-    )
+    population = population_name(population)
+    who = _given(model=model, bot=bot, population=population, n=n, match=match, shadow=shadow)
+    budget = _given(tokens=token_budget, cost=cost_budget)
+    study = _with_flags(study, who, model_flags, budget, probabilities)
     plans = plan_study(study, folder, bot_population=population)
     playing_cells = (cell for plan in plans for cell in plan.cells if not cell.chains_of)
-    if given_for_models and not any(cell.lineup.models for cell in playing_cells):
-        flag = _flag_for(("models", given_for_models[0]))
-        raise StudyError(f"{flag} is a model's setting, and no model plays.", "Leave it out.")
-    if given_for_models and study.referee and study.referee.llm:
-        flags = ", ".join(_flag_for(("models", key)) for key in given_for_models)
+    if not any(cell.lineup.models for cell in playing_cells):
+        _refuse_model_flags(model_flags)
+    if model_flags and study.referee and study.referee.llm:
+        flags = ", ".join(_flag_for(("models", key)) for key in model_flags)
         tell(
             f"What you set with {flags} does not apply to the referee, "
             "which takes its server and settings from the study file alone.",
@@ -228,19 +193,55 @@ def run(
     for warning in check_hypotheses(db, analysis_plan, playing):
         tell(warning)
     if dry_run:
-        from studytui.cli.previewing import print_estimate, print_grid
-
         print_grid(study, folder)
         print_estimate(db, plans, retry_failed=retry_failed)
         return
     if analysis_plan:
         remember_study(db, analysis_plan, playing)
-    if not run_plan(db, plans, study.budget, retry_failed=retry_failed, watch=watch):
+    if not run_plans(db, plans, study.budget, retry_failed=retry_failed, watch=watch):
         raise typer.Exit(1)
 
 
 def _given(**flags: object) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def _model_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    """The keys of a study's `[[models]]` that were given as flags. Most have the key's own name."""
+    from studytui.study.models import Model
+
+    keys = {
+        key: value
+        for key, value in _given(**flags).items()
+        if key in Model.model_fields and key not in ("model", "population") and value is not False
+    }
+    if flags["param"]:
+        keys["params"] = dict(map(_parse_param, flags["param"]))
+    cache = _given(cached_input=flags["cached_price"], cache_write=flags["cache_write_price"])
+    if prices := keys.pop("prices", None):
+        keys["prices"] = {"input": prices[0], "output": prices[1], **cache}
+    elif cache:
+        flag = _flag_for(("models", *cache))
+        raise StudyError(f"{flag} needs the other prices.", "Add them, as in --prices 2 8.")
+    return keys
+
+
+def _refuse_model_flags(model_flags: dict[str, Any]) -> None:
+    for key in model_flags:
+        flag = _flag_for(("models", key))
+        raise StudyError(f"{flag} is a model's setting, and no model plays.", "Leave it out.")
+
+
+def named_model(name: str | None, base_url: str | None, prompting: str | None) -> "Model | None":
+    """For the commands that take only these three of a model's flags."""
+    from studytui.core.settings_file import validate
+    from studytui.study.models import Model
+
+    settings = _given(base_url=base_url, prompting=prompting)
+    if name is None:
+        _refuse_model_flags(settings)
+        return None
+    return validate(Model, {"model": name, **settings}, lambda key: _flag_for(("models", *key)))
 
 
 def _parse_param(text: str) -> tuple[str, object]:
@@ -265,8 +266,12 @@ def read_target(target: str) -> tuple["Study", Path]:
     return Study(protocols=(ProtocolEntry(name=target),)), Path()
 
 
-def with_flags(
-    study: "Study", who: dict[str, Any], model_flags: dict[str, Any], budget: dict[str, Any]
+def _with_flags(
+    study: "Study",
+    who: dict[str, Any],
+    model_flags: dict[str, Any],
+    budget: dict[str, Any],
+    probabilities: bool,
 ) -> "Study":
     """--model and --bot replace the study's players. Other flags replace one key."""
     from studytui.core.settings_file import validate
@@ -282,7 +287,7 @@ def with_flags(
     if "population" in who:
         if content["mixes"] or len(content["models"]) + len(content["bots"]) > 1:
             raise StudyError("--population names one model or bot.", "Run them one at a time.")
-        model_flags |= {"population": who["population"]}
+        model_flags = model_flags | {"population": who["population"]}
     content["models"] = [model | model_flags for model in content["models"]]
     for player in (p for mix in content["mixes"] for p in (*mix["seats"], *mix["generations"])):
         if "llm" in player:
@@ -290,7 +295,7 @@ def with_flags(
     if who.keys() & {"n", "match", "shadow"}:
         content |= {"match": who.get("match"), "shadow": who.get("shadow")}
         content["probabilities"] &= "shadow" in who
-    content["probabilities"] |= "probabilities" in who
+    content["probabilities"] |= probabilities
     if "n" in who:
         content["n"] = who["n"]
         for part in (content, *content["parts"]):
@@ -303,11 +308,11 @@ def _flag_for(key: "Key") -> str:
     names = [part for part in key if isinstance(part, str)]
     if names[0] == "budget":
         return f"--{names[1].removesuffix('s')}-budget"
-    if names[-1] == "cached_input":
-        return "--cached-price"
-    if names[-1] == "cache_write":
-        return "--cache-write-price"
-    name = names[1] if names[0] == "models" else names[-1 if names[0] == "mixes" else 0]
-    return {"n": "-n", "params": "--param", "bots": "--bot"}.get(
-        name, f"--{name.replace('_', '-')}"
-    )
+    if names[-1] in ("cached_input", "cache_write"):
+        return _FLAGS[names[-1]]
+    name = names[0]
+    if name == "mixes":
+        name = names[-1]
+    elif name == "models":
+        name = names[1] if names[1:] else "model"
+    return _FLAGS.get(name, f"--{name.replace('_', '-')}")

@@ -1,6 +1,8 @@
 """Options and output that the commands have in common."""
 
+import codecs
 import gc
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +16,22 @@ from studytui.core.errors import StudyError
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from studytui.store.read_only import ReadOnlyStore
-
 DEFAULT_DB = Path("participants.db")
+
+# One character each, so that tables stay aligned. Without the first, a − b would read a ? b.
+_PLAIN_SIGNS = dict(zip("−↑↓→─━▸■✓✗", "-^v>-=>#+x", strict=True))
 
 DbOption = Annotated[
     Path, typer.Option("--db", envvar="STUDYTUI_DB", metavar="FILE", help="The study's database.")
+]
+ExcelOption = Annotated[
+    bool, typer.Option("--excel", help="Write CSV as Excel on this computer expects it.")
+]
+TargetArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="PROTOCOL|STUDY", help="A built-in name, a TOML file or a task's .py file."
+    ),
 ]
 
 
@@ -51,6 +63,23 @@ def load_store() -> None:
             del sys.modules[name]
 
 
+def use_plain_signs() -> None:
+    """Stand-ins for signs that the output's encoding lacks, as redirected output's does on Windows.
+
+    Any other such character becomes ?, so that a name never costs the user their results.
+    """
+
+    def stand_ins(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        lacking = error.object[error.start : error.end]
+        return "".join(_PLAIN_SIGNS.get(sign, "?") for sign in lacking), error.end
+
+    codecs.register_error("plain_signs", stand_ins)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="plain_signs")
+
+
 def console(*, stderr: bool = False) -> "Console":
     """Results go to standard output, progress and errors to standard error.
 
@@ -59,6 +88,13 @@ def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(*lines: str, style: str | None = None) -> None:
+    """A result."""
+    from studytui.core.text import printable
+
+    console().print(printable("\n".join(lines)), style=style, soft_wrap=True)
 
 
 def tell(message: str, style: str | None = None) -> None:
@@ -71,16 +107,6 @@ def tell(message: str, style: str | None = None) -> None:
 def show_error(error: StudyError) -> None:
     tell(error.problem, style="bold red")
     tell(error.remedy)
-
-
-def warn_if_copied_in_use(store: "ReadOnlyStore") -> None:
-    if store.lacks_its_wal:
-        tell(
-            f"{store.path} was copied without its -wal file while it was in use, or after a "
-            "crash, so the latest data may be missing.\n"
-            "Make the copy again from the original, with studytui backup.",
-            "bold red",
-        )
 
 
 def print_file(text: str) -> None:

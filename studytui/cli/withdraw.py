@@ -5,13 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studytui.cli.shared import (
-    DEFAULT_DB,
-    DbOption,
-    console,
-    require_file,
-    tell,
-)
+from studytui.cli.shared import DEFAULT_DB, DbOption, require_file, say, tell
 from studytui.core.errors import StudyError
 
 if TYPE_CHECKING:
@@ -36,7 +30,6 @@ def withdraw(
     db: DbOption = DEFAULT_DB,
 ) -> None:
     """Erase a person's ID and data for good. An anonymous count stays."""
-    from studytui.core.text import printable
     from studytui.store.database import Store
     from studytui.store.withdrawal import (
         affected_sessions,
@@ -63,7 +56,7 @@ def withdraw(
             lines = [f"That ID was already withdrawn from {db}."]
             copies = copies_to_check(store, None)
         # Said first: the wipe can fail, and a second run no longer knows paths that held the ID.
-        console().print(printable("\n".join(lines + _listed(copies))), soft_wrap=True)
+        say(*lines, *_listed(copies))
         wipe_old_bytes(store)
 
 

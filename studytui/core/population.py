@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from studytui.core.errors import StudyError
 from studytui.core.records import Json
 
 Kind = Literal["human", "mixed", "llm", "bot"]
@@ -19,6 +20,16 @@ class Population:
 
 
 HUMANS = Population("human", "human")
+
+
+def population_name(typed: str | None) -> str | None:
+    if typed is None:
+        return None
+    if not (0 < len(name := typed.strip()) <= 100 and name.isprintable()):
+        raise StudyError(
+            "That is not a usable population name.", "Use 1 to 100 characters, such as students."
+        )
+    return name
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
-"""`studytui power`."""
+"""`studytui power` and `studytui preregister`: what comes before the data."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studytui.cli.selecting import selecting, showing_progress
-from studytui.cli.shared import console
+from studytui.cli.results import selecting, showing_progress
+from studytui.cli.shared import DEFAULT_DB, DbOption, console, print_file, tell, write_new_file
 from studytui.core.errors import StudyError
 
 if TYPE_CHECKING:
@@ -75,10 +75,7 @@ def power(
 
 
 def _play_bots(db: Path, selection: "Selection", bots: Sequence[str], units: int) -> None:
-    import sys
-
-    from studytui.cli.running import run_plan
-    from studytui.runner.plan import plan_study
+    from studytui.cli.running import play_aside
     from studytui.study.file import Study
     from studytui.study.parts import Part, ProtocolEntry
 
@@ -90,10 +87,8 @@ def _play_bots(db: Path, selection: "Selection", bots: Sequence[str], units: int
         folder = plan.path.parent
     elif 1 <= len(selection.protocols) * len(bots) <= 2:
         entries = tuple(ProtocolEntry(name=name) for name in selection.protocols)
-        parts, folder = (
-            [Part(protocols=entries, factors=plan.study.factors if plan else ())],
-            Path(),
-        )
+        parts = [Part(protocols=entries, factors=plan.study.factors if plan else ())]
+        folder = Path()
     else:
         raise StudyError(
             "--bot takes one --protocol. You may add a second bot or a second protocol, not both.",
@@ -102,6 +97,37 @@ def _play_bots(db: Path, selection: "Selection", bots: Sequence[str], units: int
     for part in parts:
         entries = tuple(ProtocolEntry(name=each.name) for each in part.protocols)
         study = Study(protocols=entries, factors=part.factors, n=units, bots=tuple(bots))
-        with redirect_stdout(sys.stderr):
-            if not run_plan(db, plan_study(study, folder), study.budget, purpose="demo"):
-                raise typer.Exit(1)
+        if not play_aside(db, study, folder):
+            raise typer.Exit(1)
+
+
+def preregister(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="The study file.")] = "study.toml",
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="A new file, in place of printing.")
+    ] = None,
+    db: DbOption = DEFAULT_DB,
+) -> None:
+    """Write a preregistration from a study file.
+
+    The database records when it first saw this plan, so the report can say if it came first.
+    """
+    from studytui.api.results import study_plan
+    from studytui.report.preregistration import preregistration
+    from studytui.store.database import Store
+    from studytui.store.plans import ordinary_sessions, plan_versions
+    from studytui.study.stored_rules import remember_plan
+
+    plan = study_plan(study, db, tell)
+    with Store(db) as store:
+        remember_plan(store, plan)
+        first_seen = plan_versions(store)[plan.fingerprint()].first_seen
+        text = preregistration(plan, first_seen, ordinary_sessions(store, list(plan.protocols)))
+    if out is None:
+        print_file(text)
+    else:
+        write_new_file(out, text, "Name another file with --out.")
+    tell(
+        f"{db} has recorded {plan.fingerprint()}. That date rests on this computer's clock, so "
+        "also post the text to a registry."
+    )
