@@ -1,4 +1,4 @@
-"""The app's own words. A protocol's `[interface]` table replaces any of them.
+"""Our own words to people and to models. A protocol can replace any of them.
 
 Each is a template for `str.format`, including those that take no placeholder.
 """
@@ -8,11 +8,12 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, StringConstraints
 
 from studytui.core.numbers import locale_of
-from studytui.core.records import Record
+from studytui.core.records import Record, added_later
 from studytui.core.text import Plain, placeholders
 
 WithKeys = Annotated[str, placeholders("first", "last")]
 WithRange = Annotated[str, placeholders("minimum", "maximum")]
+WithFormat = Annotated[str, placeholders("format")]
 WithCount = Annotated[str, placeholders("count")]
 OneLetter = Annotated[str, StringConstraints(pattern=r"^\w$")]
 
@@ -30,6 +31,8 @@ def _has_a_number(template: str) -> str:
 
 
 class Interface(Record):
+    """`[interface]`: the words of the app and of the web pages."""
+
     language: Annotated[str, AfterValidator(_known_language)] = ""
     """How numbers are typed and written. Without it, the study's language counts for people."""
     question_number: Annotated[str, placeholders("number"), AfterValidator(_has_a_number)] = (
@@ -139,3 +142,30 @@ class Interface(Record):
 
     def in_language(self, fallback: str) -> Self:
         return self if self.language else self.model_copy(update={"language": fallback})
+
+
+class Prompts(Record):
+    """`[prompts]`: what a model is told about the form of its answer, and not about the task."""
+
+    answer_label: Plain = "Answer"
+    direct: WithFormat = "Reply in exactly this form, and add nothing:\n{format}"
+    cot: WithFormat = "Think it through first. Then end your reply in exactly this form:\n{format}"
+    structured: WithFormat = "Reply with a JSON object in exactly this form:\n{format}"
+    tool: Annotated[str, placeholders("tool")] = "Give your answer by calling the {tool} tool."
+    tool_result: Plain = "Recorded."
+    again: Plain = "That reply could not be read as an answer."
+    shorter: Plain = "If its text was over the limit, write a much shorter one."
+    choice_slot: Plain = "the name of one option"
+    number_slot: WithRange = "a number from {minimum} to {maximum}"
+    whole_number_slot: WithRange = added_later("a whole number from {minimum} to {maximum}")
+    text_slot: Annotated[str, placeholders("max_length")] = (
+        "your text, at most {max_length} characters"
+    )
+    optional_slot: Annotated[str, placeholders("slot", "skip")] = added_later('{slot}, or "{skip}"')
+    talk: Annotated[str, placeholders("turns", "max_length")] = added_later(
+        "This is a conversation, in which each side writes up to {turns} messages. Your whole "
+        "reply is sent as your message, so add nothing to it. Use at most {max_length} characters."
+    )
+    talk_over: Plain = added_later("The conversation is over.")
+    language: str = added_later("")
+    """How numbers are written and read. It is that of the protocol's `[interface]`."""

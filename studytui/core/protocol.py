@@ -6,8 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StringConstraints, model_validator
 
-from studytui.core.interface import Interface
-from studytui.core.prompts import Prompts
+from studytui.core.interface import Interface, Prompts
 from studytui.core.records import Json, Record, Same, added_later, content_hash, to_json
 from studytui.core.text import printable
 

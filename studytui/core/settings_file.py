@@ -1,13 +1,15 @@
 """Reads the files that people write by hand, with errors that name the file, key and remedy."""
 
-import io
 import json
 import re
 import tomllib
 import unicodedata
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -15,14 +17,18 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from studytui.core.errors import StudyError, suggest
-from studytui.core.lookalikes import find_lookalike
 from studytui.core.protocol import KeyProblem
 from studytui.core.records import Json
-from studytui.core.toml_lines import line_of
+from studytui.core.text import as_seen, how_they_differ
 
 MAX_FILE_BYTES = 1_000_000
 MOST_MISTAKES_LISTED = 5
 LONGEST_LINE_SEARCHED = 2000
+LONGEST_NAME = 300
+MOST_CHARACTERS_PARSED = 2_000_000
+"""A message about a huge file goes without its line, rather than keep the user waiting."""
+_ENDINGS = ("", "]", '"""', "'''", "]}", "]}]")
+"""One of these closes whatever list or text a file's first lines leave open."""
 
 Key = Sequence[str | int]
 M = TypeVar("M", bound=BaseModel)
@@ -78,7 +84,7 @@ def validate(model: type[M], content: Json, locate: Callable[[Key], str]) -> M:
         errors = invalid.errors()
     else:
         # This is no rule of the models, since a protocol that is already stored must still open.
-        if lookalike := find_lookalike(content):
+        if lookalike := _find_lookalike(content):
             raise StudyError(f"There is a mistake in {locate(lookalike[0])}.", lookalike[1])
         return valid
     mended = deepcopy(content)
@@ -118,6 +124,75 @@ def key_and_line(path: Path, key: Key) -> str:
     if key[-1:] == ["body"] and line_of(text, [*key[:-1], "text"]) != line_of(text, key[:-1]):
         return key_and_line(path, [*key[:-1], "text"])
     return key_in_file(path, key) + (f", line {line}" if line else "")
+
+
+def line_of(text: str, key: Key) -> int | None:
+    """The first line by which the file has the key, or else the table that it is missing from.
+
+    The standard parser keeps no positions, so ever shorter beginnings of the file are parsed.
+    """
+    lines, parsed = text.split("\n"), 0
+
+    @cache
+    def depth(count: int) -> int:
+        nonlocal parsed
+        start = "\n".join(lines[:count])
+        for ending in _ENDINGS:
+            parsed += len(start)
+            if parsed > MOST_CHARACTERS_PARSED:
+                raise OverflowError
+            with suppress(ValueError):
+                return _parts_found(tomllib.loads(f"{start}\n{ending}"), key)
+        return depth(count + 1) if count < len(lines) else 0
+
+    with suppress(OverflowError, RecursionError):
+        if whole := depth(len(lines)):
+            return bisect_left(range(len(lines)), whole, key=depth)
+    return None
+
+
+def _parts_found(content: object, key: Key) -> int:
+    for found, part in enumerate(key):
+        if isinstance(content, list) and isinstance(part, int):
+            content = dict(enumerate(content))
+        if not isinstance(content, dict) or part not in content:
+            return found
+        content = content[part]
+    return len(key)
+
+
+def _find_lookalike(content: object) -> tuple[Key, str] | None:
+    """A key of a settings file with a name that only looks like another, and what to say of it.
+
+    Names are compared within a table, and across the tables of one list.
+    """
+    seen: dict[Key, dict[str, str]] = defaultdict(dict)
+    for table, place, name in _names(content, (), ()):
+        looks = as_seen(name).casefold()
+        first = seen[table].setdefault(looks, name)
+        # Exact repeats, in any letter case, are for each key's own rule to allow or refuse.
+        if looks and first.strip().casefold() != name.strip().casefold():
+            return place, (
+                f"'{first}' is there in two spellings. {how_they_differ(first, name)} "
+                "Type them again, alike or clearly different."
+            )
+    return None
+
+
+def _names(content: object, table: Key, place: Key) -> Iterator[tuple[Key, Key, str]]:
+    if isinstance(content, str) and len(content) <= LONGEST_NAME and "\n" not in content:
+        yield table, place, content
+    elif isinstance(content, list | tuple):
+        for index, item in enumerate(content):
+            yield from _names(item, table, (*place, index))
+    elif isinstance(content, dict):
+        table = tuple(part for part in place if isinstance(part, str))
+        for key, value in content.items():
+            # A model's stop tokens, say, are no names, and may well differ in such ways.
+            # So may the texts of a corpus that is sampled from.
+            if key != "params" and not (key == "stimuli" and "sample" in content):
+                yield from _names(key, table, (*place, key))
+                yield from _names(value, table, (*place, key))
 
 
 def _lower_keyword(content: Any, error: ErrorDetails) -> None:
@@ -172,23 +247,33 @@ def _model_within(annotation: Any) -> type[BaseModel] | None:
 
 def read_text(path: Path, most_bytes: int) -> str:
     """The same text for any line ends, Unicode encoding and way of composing accents."""
+    data = read_bytes(path, most_bytes, "Check that this is the file you meant.")
+    text = decoded(path, data, "Save it again as plain text, with the encoding UTF-8.")
+    return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", text))
+
+
+def read_bytes(path: Path, most_bytes: int, if_too_large: str) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
     except OSError as error:
         raise StudyError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
     if len(data) > most_bytes:
-        raise StudyError(
-            f"{path} is larger than {most_bytes:,} bytes.", "Check that this is the file you meant."
-        )
+        raise StudyError(f"{path} is larger than {most_bytes / 10**6:,g} MB.", if_too_large)
+    return data
+
+
+def decoded(path: Path, data: bytes, remedy: str, encoding: str | None = None) -> str:
+    # This tells the Unicode encodings apart by their first bytes, and guesses at no other.
+    encoding = encoding or json.detect_encoding(data)
     try:
-        # This tells the Unicode encodings apart by their first bytes, and guesses at no other.
-        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except UnicodeError as error:
+        return data.decode(encoding)
+    except LookupError as error:
         raise StudyError(
-            f"{path} is not UTF-8 text.", "Save it again as plain text, with the encoding UTF-8."
+            f"There is no encoding '{encoding}'.", "Name one such as cp1252, mac-roman or gbk."
         ) from error
-    return unicodedata.normalize("NFC", text)
+    except UnicodeError as error:
+        raise StudyError(f"{path} is not {encoding.upper()} text.", remedy) from error
 
 
 def file_at(path: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """Text from protocols, people and models, kept as text."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from string import Formatter
 from typing import Annotated
@@ -11,6 +12,12 @@ from studytui.core.errors import suggest
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]\d\d)?", re.ASCII)
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+# Unicode's default ignorable characters that are no format characters: joiners of graphemes,
+# fillers and variation selectors. The blank Braille cell is as invisible.
+_DRAWN_AS_NOTHING = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
 
 
 def printable(text: str) -> str:
@@ -20,6 +27,16 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
+
+
+def as_seen(name: str) -> str:
+    """The same for names that differ only by Unicode form, invisible characters or spacing."""
+    shown = "".join(c for c in name if c.isspace() or unicodedata.category(c) not in ("Cc", "Cf"))
+    return " ".join(unicodedata.normalize("NFKC", _DRAWN_AS_NOTHING.sub("", shown)).split())
+
+
+def how_they_differ(first: str, second: str) -> str:
+    return f"They look alike, but are written {first!a} and {second!a}."
 
 
 def counted(count: int, noun: str) -> str:

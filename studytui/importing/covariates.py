@@ -9,8 +9,8 @@ from studytui.core.text import printable
 from studytui.importing.options import ImportOptions
 from studytui.importing.records import Row
 from studytui.importing.values import EITHER_MARK, CodeNames, comparable, quoted, unwrapped
-from studytui.toolkit.input_tables import LabelledCell, code_of
-from studytui.toolkit.tools import EMPTY_WORDS
+from studytui.sheets.formats import LabelledCell, code_of
+from studytui.sheets.tools import EMPTY_WORDS
 
 MAX_LENGTH = 10_000
 _WITH_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")

@@ -17,8 +17,8 @@ from studytui.core.importing import (
     Importer,
 )
 from studytui.importing.options import ImportOptions, as_typed
-from studytui.toolkit.headed_tables import Fit, Table, plain
-from studytui.toolkit.tools import TOOLS, any_of
+from studytui.sheets.tables import Fit, Table, plain
+from studytui.sheets.tools import TOOLS, any_of
 
 ROW_LABELS = {plain(header) for tool in TOOLS for header in tool.row_labels}
 

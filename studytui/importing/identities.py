@@ -15,11 +15,11 @@ from studytui.importing.headers import position_of
 from studytui.importing.participants import ParticipantRounds, rounds_hash
 from studytui.importing.records import Source, without_repeated_headers
 from studytui.importing.values import comparable, folded, is_empty, natural_order, whole_number
+from studytui.sheets.tables import Table, data_rows, plain
 from studytui.store import imports
 from studytui.store.database import Store
 from studytui.store.people import checked_id, find_person, lookup_key
 from studytui.store.withdrawal import was_withdrawn
-from studytui.toolkit.headed_tables import Table, data_rows, plain
 
 _WORLDWIDE_ID = re.compile(r"[0-9a-fA-F]{24}|A(?=.*\d)[0-9A-Z]{11,20}|\S+@\S+\.\w+")
 """Prolific IDs, MTurk IDs and email addresses. Any other ID may be used again for someone else."""

@@ -2,7 +2,7 @@
 
 from studytui.core.errors import StudyError
 from studytui.core.text import counted, first_few
-from studytui.toolkit.headed_tables import LeftOutRows
+from studytui.sheets.tables import LeftOutRows
 
 
 class Notes:

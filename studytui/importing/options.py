@@ -14,9 +14,9 @@ from studytui.catalog import load_protocol
 from studytui.core.errors import StudyError, suggest
 from studytui.core.importing import PARTICIPANT
 from studytui.core.protocol import Protocol
+from studytui.sheets.tables import plain
 from studytui.study.analysis_plan import AnalysisPlan
 from studytui.study.stored_rules import read_plan
-from studytui.toolkit.headed_tables import plain
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from studytui.importing.notes import Notes
 from studytui.importing.options import ImportOptions
 from studytui.importing.tasks import Task, Tasks
 from studytui.importing.values import CodeNames, ValueReader, codes_remedy, comparable, quoted
+from studytui.sheets.formats import NumberedRow, code_of
+from studytui.sheets.tables import Table, data_rows, plain
+from studytui.sheets.tools import TOTAL_WORD
 from studytui.store.people import checked_id
-from studytui.toolkit.headed_tables import Table, data_rows, plain
-from studytui.toolkit.input_tables import NumberedRow, code_of
-from studytui.toolkit.tools import TOTAL_WORD
 
 MAX_ROUNDS = 500_000
 MAX_PAIRS = 200

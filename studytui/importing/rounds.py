@@ -19,7 +19,7 @@ from studytui.importing.values import (
     unwrapped,
     whole_number,
 )
-from studytui.toolkit.input_tables import Position, code_of
+from studytui.sheets.formats import Position, code_of
 
 FASTEST_MEDIAN_MS = 50
 

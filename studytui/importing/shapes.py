@@ -12,14 +12,14 @@ from studytui.importing.headers import ROW_LABELS, ColumnNames, HeaderMatch, mat
 from studytui.importing.notes import Notes
 from studytui.importing.tasks import Tasks
 from studytui.importing.values import folded, natural_order
-from studytui.toolkit.headed_tables import (
+from studytui.sheets.formats import READ_IN_A_FOLDER, NumberedRow, open_sheets
+from studytui.sheets.tables import (
     HEADER_WITHIN,
     Table,
     data_rows,
     find_table,
     plain,
 )
-from studytui.toolkit.input_tables import READ_IN_A_FOLDER, NumberedRow, open_tables
 
 FileTable = tuple[Path, Table]
 
@@ -45,7 +45,7 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
 def tables_in(files: Sequence[Path], tasks: Tasks, notes: Notes) -> Iterator[FileTable]:
     names, options = tasks.names, tasks.options
     for path in files:
-        sheets = open_tables(path, options.encoding, options.sheet)
+        sheets = open_sheets(path, options.encoding, options.sheet)
         if table := find_table(sheets, lambda each: HeaderMatch(each, names).fit()):
             yield path, _with_row_names(table, names)
         else:

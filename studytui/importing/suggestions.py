@@ -18,8 +18,8 @@ from studytui.importing.rounds import UnreadableRecordError, read_round
 from studytui.importing.shapes import files_in
 from studytui.importing.tasks import Tasks
 from studytui.importing.values import LONGEST_SHOWN, CodeNames, ValueReader, is_empty
-from studytui.toolkit.headed_tables import data_rows
-from studytui.toolkit.tools import CHOICE, TOOLS, any_of
+from studytui.sheets.tables import data_rows
+from studytui.sheets.tools import CHOICE, TOOLS, any_of
 
 ROWS_SAMPLED = 1000
 MOST_FIXES = 8

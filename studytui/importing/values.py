@@ -10,8 +10,8 @@ from studytui.core.errors import MOST_NAMES_LISTED, StudyError, suggest
 from studytui.core.importing import YES_OR_NO, ImportColumn, Value
 from studytui.core.text import printable
 from studytui.importing.options import as_typed
-from studytui.toolkit.input_tables import Position, code_of
-from studytui.toolkit.tools import EMPTY_WORDS, MISSING_WORDS
+from studytui.sheets.formats import Position, code_of
+from studytui.sheets.tools import EMPTY_WORDS, MISSING_WORDS
 
 LONGEST_SHOWN = 60
 

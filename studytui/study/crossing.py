@@ -14,9 +14,8 @@ from studytui.core.records import Record, to_json
 from studytui.core.settings_file import Key, key_and_line, key_in_file
 from studytui.store.database import Store
 from studytui.store.history import add_history, in_force, read_history
-from studytui.study.factors import Factor
 from studytui.study.file import Study
-from studytui.study.parts import Part, ProtocolEntry
+from studytui.study.parts import Factor, Part, ProtocolEntry
 
 JOINER = "+"
 """Between a protocol's name and its levels, as in ferry+gain+plain."""

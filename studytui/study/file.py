@@ -21,11 +21,10 @@ from studytui.core.protocol import KeyProblem, Name, refuse_repeats
 from studytui.core.records import Json, Record
 from studytui.core.settings_file import key_and_line, read_toml, validate
 from studytui.store.exclusion_rules import ExclusionRules
-from studytui.study.factors import Factor, check_crossing
 from studytui.study.hypotheses import Hypothesis, with_levels_gathered
 from studytui.study.lab_settings import Lab
 from studytui.study.models import Budget, Model, Settings
-from studytui.study.parts import MAX_PARTS, Part, ProtocolEntry, SessionCount, check_parts
+from studytui.study.parts import Factors, Part, Parts, ProtocolEntry, SessionCount
 from studytui.study.players import HUMAN, Mix, Player
 
 MAX_HYPOTHESES = 200
@@ -57,8 +56,8 @@ class Variant(Settings):
 class Study(Record):
     description: str = ""
     protocols: tuple[ProtocolEntry, ...] = ()
-    factors: tuple[Factor, ...] = ()
-    parts: tuple[Part, ...] = Field(default=(), max_length=MAX_PARTS)
+    factors: Factors = ()
+    parts: Parts = ()
     n: SessionCount = 1
     """For each protocol, and with factors for each cell."""
     first_schedule: Annotated[StrictInt, Field(ge=1, le=10**9)] = 1
@@ -103,18 +102,6 @@ class Study(Record):
         for position in range(max(map(len, spread), default=0)):
             check([each[min(position, len(each) - 1)] for each in spread])
         return check([entry for each in spread for entry in each])
-
-    @field_validator("factors")
-    @classmethod
-    def _can_be_crossed(cls, factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
-        check_crossing(factors)
-        return factors
-
-    @field_validator("parts")
-    @classmethod
-    def _parts_differ(cls, parts: tuple[Part, ...]) -> tuple[Part, ...]:
-        check_parts(parts)
-        return parts
 
     @field_validator("hypotheses", mode="before")
     @classmethod
@@ -178,8 +165,9 @@ def _at_each_temperature(entry: Any) -> list[Any]:
     if not isinstance(listed, list) or not 0 < len(listed) <= MAX_TEMPERATURES:
         return [entry]
     spread = [entry | {"temperature": each} for each in listed]
-    for each in spread if isinstance(entry.get("population"), str) else ():
-        each["population"] += _temperature_label(each["temperature"])
+    if isinstance(entry.get("population"), str):
+        for each in spread:
+            each["population"] += _temperature_label(each["temperature"])
     return spread
 
 

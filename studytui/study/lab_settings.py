@@ -2,7 +2,9 @@
 
 import re
 import warnings
+from collections import Counter, defaultdict
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cache
 from typing import Annotated, Any, Self
 from urllib.parse import quote
 
@@ -10,6 +12,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    Strict,
     StrictFloat,
     StrictInt,
     ValidationInfo,
@@ -18,15 +21,19 @@ from pydantic import (
 
 from studytui.core.protocol import KeyProblem, Name
 from studytui.core.records import Record
-from studytui.core.text import placeholders
+from studytui.core.text import Plain, as_number, placeholders
+from studytui.store.database import Store
+from studytui.store.typed_text import terms_by_visit
 from studytui.store.visits import Ending
-from studytui.study.browser_words import BrowserWords
-from studytui.study.lab_words import LabWords
-from studytui.study.lobby_settings import LobbySettings
+from studytui.study.players import HUMAN, Player
+from studytui.study.words import BrowserWords, LabWords
+from studytui.toolkit.comprehension import Check
 from studytui.toolkit.items import Item
-from studytui.toolkit.notices import BodyStoredAsText, body_key
+from studytui.toolkit.notices import BodyStoredAsText, Notice, body_key
 
 LONGEST_NAME = 100
+FEWEST_IN_CATEGORY = 3
+"""An imported column does not say how it was asked. Words that fewer people gave count as typed."""
 _ONLY_IN_A_SURVEY = (
     *("scores", "unscored", "option_order", "condition", "label", "reverse"),
     *("attention_check", "correct", "profile"),
@@ -59,6 +66,7 @@ def _regular_expression(pattern: str, info: ValidationInfo) -> str:
 
 Prose = Annotated[str, AfterValidator(_not_blank)]
 Amount = Annotated[Decimal, Field(ge=0, le=10**9)]
+Seconds = Annotated[float, Strict(), Field(gt=0, le=86_400)]
 
 
 class Consent(BodyStoredAsText):
@@ -153,6 +161,26 @@ class Exit(Record):
         return self.link and self.link.format(id=quote(recruitment_id, safe=""))
 
 
+class LobbySettings(Record):
+    """How people wait for each other, and for how long."""
+
+    wait_s: Seconds = 600
+    """The longest wait for a game to fill, or for a chain's turn."""
+    turn_s: Seconds = 120
+    """How long a player may keep the others waiting."""
+    # It is not stored with a visit, since a model's entry says where its server is.
+    substitute: Player | None = Field(default=None, exclude=True)
+    instructions: tuple[Notice[Plain], ...] = ()
+    """Read before the lobby, where nobody else waits for the reader."""
+    check: Check[Plain] | None = None
+
+    @model_validator(mode="after")
+    def _substitute_is_no_person(self) -> Self:
+        if self.substitute and self.substitute.kind == HUMAN:
+            raise KeyProblem("substitute", 'Name a bot, or a model as in { model = "NAME" }.')
+        return self
+
+
 class Lab(Record):
     name: Name = "study"
     """One ID is one visit under this name. Studies that share a database need one each."""
@@ -206,3 +234,30 @@ class Lab(Record):
             Ending.FULL: [self.full, self.declined],
         }
         return next((each for each in nearest.get(ending, ()) if each and each != Exit()), Exit())
+
+
+def answers_in_own_words(
+    store: Store, answers: dict[str, dict[str, list[tuple[str, str | None]]]]
+) -> dict[str, set[tuple[str, str]]]:
+    """By session, the questions and answers that are in people's own words."""
+
+    @cache
+    def open_questions(terms: str) -> set[str]:
+        asked = Lab.model_validate_json(terms).demographics
+        return {each.name for each in asked if each.kind == "text"}
+
+    terms, typed = terms_by_visit(store), defaultdict(set)
+    given_by = Counter(each for own in answers.values() for one in own.values() for each in one)
+    for session, people in answers.items():
+        for person, own in people.items():
+            for question, answer in own:
+                if not answer:
+                    continue
+                if (session, person) in terms:
+                    is_typed = question in open_questions(terms[session, person])
+                else:
+                    is_rare = given_by[question, answer] < FEWEST_IN_CATEGORY
+                    is_typed = is_rare and isinstance(as_number(answer), str)
+                if is_typed:
+                    typed[session].add((question, answer))
+    return typed

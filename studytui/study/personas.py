@@ -7,7 +7,7 @@ from pathlib import Path
 from studytui.core.errors import suggest
 from studytui.core.settings_file import file_at
 from studytui.core.text import printable
-from studytui.toolkit.csv_rows import read_rows
+from studytui.sheets.rows import read_rows
 
 MAX_PERSONA_LENGTH = 20_000
 

@@ -10,9 +10,8 @@ from itertools import islice, zip_longest
 
 from studytui.core.errors import StudyError
 from studytui.core.text import counted
-from studytui.toolkit.input_tables import InputTable, NumberedRow, Position, code_of
-from studytui.toolkit.json_rows import answers_in
-from studytui.toolkit.tools import TOOLS, NoParticipant, Tool, any_of
+from studytui.sheets.formats import NumberedRow, Position, Sheet, answers_in, code_of
+from studytui.sheets.tools import TOOLS, NoParticipant, Tool, any_of
 
 HEADER_WITHIN = 50
 MAX_JSON_COLUMNS = 10_000
@@ -34,7 +33,7 @@ _RECORD_IDS = {plain(t.record_id[0]): t.record_id[1].casefold() for t in TOOLS i
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    sheet: InputTable
+    sheet: Sheet
     line: int
     """Of the header."""
     headers: list[str]
@@ -66,7 +65,7 @@ Fit = tuple[bool, *tuple[int, ...]]
 """How like the wanted header a row is. It begins with whether nothing is missing from it."""
 
 
-def find_table(sheets: Sequence[InputTable], fit: Callable[[Table], Fit]) -> Table | None:
+def find_table(sheets: Sequence[Sheet], fit: Callable[[Table], Fit]) -> Table | None:
     """Under the first of the rows that fit best. None if the file is empty."""
     best: list[tuple[Fit, Table]] = []
     for sheet in sheets:
@@ -85,7 +84,7 @@ def find_table(sheets: Sequence[InputTable], fit: Callable[[Table], Fit]) -> Tab
     return max(best, key=lambda each: each[0])[1] if best else None
 
 
-def _candidates(sheet: InputTable) -> Iterator[Table]:
+def _candidates(sheet: Sheet) -> Iterator[Table]:
     first: list[NumberedRow] = []
     # At the wrong delimiter, quotes look misplaced.
     with suppress(StudyError):
@@ -107,7 +106,7 @@ def _record_id_at(headers: Sequence[str]) -> int | None:
 
 
 def _rows_under(
-    sheet: InputTable, header_line: int, as_written: list[str], headers: list[str]
+    sheet: Sheet, header_line: int, as_written: list[str], headers: list[str]
 ) -> Iterator[NumberedRow]:
     """Files that were joined repeat all their header rows."""
     id_at = _record_id_at(headers)

@@ -1,0 +1,1 @@
+"""The one reader of the tables that users save: data to import, stimuli, personas and IDs."""

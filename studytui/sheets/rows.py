@@ -1,0 +1,138 @@
+"""Reads a table whose rows fill placeholders: stimuli, prompts or personas."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+from studytui.core.errors import StudyError
+from studytui.core.settings_file import MAX_FILE_BYTES
+from studytui.core.text import counted, listed, printable
+from studytui.sheets.formats import ONE_COLUMN, open_sheets
+from studytui.sheets.tables import Fit, Table, data_rows, find_table
+from studytui.sheets.tools import EMPTY_WORDS, MISSING_WORDS, TOTAL_WORD
+
+LEAST_SHARE_OF_NUMBERS = 0.8
+MOST_LINES_NAMED = 5
+
+_NUMBER = re.compile(r"[-+−$€£]*\s*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[%€]?", re.IGNORECASE)
+
+Rows = dict[int, dict[str, str]]
+"""By their lines."""
+
+
+def read_rows(
+    path: Path,
+    wanted: Collection[str],
+    *,
+    most_rows: int | None = None,
+    most_bytes: int = MAX_FILE_BYTES,
+    may_lack_values: bool = False,
+) -> list[dict[str, str]]:
+    """Each row by its headers, in lower case and in alphabetical order.
+
+    The header is the first row that has the most of the `wanted` names.
+    """
+
+    def fit(table: Table) -> Fit:
+        known = len({_as_text(each).casefold() for each in table.headers} & set(wanted))
+        is_whole = bool(wanted) and known == len(set(wanted))
+        one_column = table.sheet.delimiter == ONE_COLUMN
+        return is_whole, known, -table.line, len(table.headers), one_column
+
+    if not (table := find_table(open_sheets(path, most_bytes=most_bytes), fit)):
+        raise StudyError(f"{path} has no header.", "Name the columns in its first row.")
+    if most_rows and any(islice(table.rows(), most_rows, None)):
+        raise StudyError(f"{path} has too many rows.", f"List at most {most_rows:,}.")
+    headers = [_as_text(each).casefold() for each in table.headers]
+    used = [name for name in headers if name in wanted]
+    rows = dict(_named_rows(table, headers, used))
+    if not rows:
+        raise StudyError(f"{path} has no rows under its header.", "Add some.")
+    for name in used:
+        if _holds_numbers([row[name] for row in rows.values()]):
+            for row in rows.values():
+                if may_lack_values and row[name].casefold() in EMPTY_WORDS:
+                    row[name] = ""
+            _refuse_words(table, name, rows)
+    # Notes, each in one cell, may stand below a total.
+    fuller = [line for line, row in rows.items() if sum(map(bool, row.values())) > 1]
+    for line in (*fuller[-1:], max(rows)):
+        _refuse_a_total(table, line, rows[line])
+    if empty := [name for name in used if not any(row[name] for row in rows.values())]:
+        raise StudyError(f"{path} has nothing under {listed(empty)}.", "Fill in that column.")
+    return list(rows.values())
+
+
+def _named_rows(
+    table: Table, headers: list[str], used: list[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    names = Counter(filter(None, headers))
+    if twice := next((name for name, count in names.items() if count > 1), None):
+        raise table.refusal(f"two columns are called '{twice}'.", "Rename one of them.")
+    # R and pandas number the rows in a first column with no header.
+    unnamed = [at for at, name in enumerate(headers) if at and not name]
+    last_named = max(at for at, name in enumerate(headers) if name or not at)
+    for line, cells in table.rows():
+        is_short = len(cells) <= last_named and table.sheet.delimiter
+        if is_short or any(cells[len(headers) :]) or any(any(cells[at : at + 1]) for at in unnamed):
+            raise table.refusal(
+                f"its cells do not fit the {counted(len(names), 'column')} "
+                f"named on line {table.line}.",
+                "Give each column a header, and each row a cell for each column. "
+                'Text that holds the separator goes in quotes ("…").',
+                line,
+            )
+    for line, cells in data_rows(table):
+        row = {name: _as_text(cell) for name, cell in sorted(zip(headers, cells, strict=True))}
+        if used and not any(row[name] for name in used):
+            raise table.refusal(
+                f"it has nothing under {listed(used)}.",
+                "Fill that in, or delete the row if it is a note or a total.",
+                line,
+            )
+        row = {n: "" if cell.casefold() in MISSING_WORDS else cell for n, cell in row.items() if n}
+        if not used or any(row[name] for name in used):
+            yield line, row
+
+
+def _as_text(cell: str) -> str:
+    """The same for any line ends and way of composing accents."""
+    return unicodedata.normalize("NFC", printable(re.sub("\r\n?", "\n", cell))).strip()
+
+
+def _holds_numbers(column: list[str]) -> bool:
+    """Judged without its first and last rows, where units and totals stand."""
+    cells = [cell for cell in column if cell.casefold() not in EMPTY_WORDS]
+    numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
+    inner = numbers[1:-1]
+    return sum(numbers) > 1 and sum(inner) >= LEAST_SHARE_OF_NUMBERS * len(inner)
+
+
+def _refuse_words(table: Table, name: str, rows: Rows) -> None:
+    words = [
+        f"{table.sheet.row_word} {line} has '{row[name][:60]}'"
+        for line, row in rows.items()
+        if TOTAL_WORD.match(row[name]) or re.fullmatch(r"\D+", row[name])
+    ]
+    if words:
+        raise StudyError(
+            f"{table.sheet.name}: the column '{name}' holds numbers, "
+            f"but {listed(words[:MOST_LINES_NAMED])}.",
+            "Delete any row of units or totals, and leave a missing value empty. "
+            "If the words are meant, list the rows in the TOML file itself.",
+        )
+
+
+def _refuse_a_total(table: Table, line: int, last: dict[str, str]) -> None:
+    """Its word may stand in a column of text, or in one that fills nothing."""
+    word = next(filter(TOTAL_WORD.fullmatch, last.values()), None)
+    others = [cell for cell in last.values() if cell != word]
+    if word and others and (not any(others) or any(map(_NUMBER.fullmatch, others))):
+        raise table.refusal(
+            f"'{word}' looks like a row of totals.",
+            "Delete it. If it is meant, move it up so that it is not the last row.",
+            line,
+        )
