@@ -72,6 +72,42 @@ def test_a_key_of_ones_own_goes_where_it_is_named_and_the_default_server_gets_th
     assert access_to(Model(model="m")).key == "in-OPENAI_API_KEY"
 
 
+@pytest.mark.parametrize("variable", ["GITHUB_TOKEN", "LAB_API_KEY", "OPENAI_API_KEY"])
+@pytest.mark.parametrize(
+    "players",
+    [
+        'protocols = ["short.toml"]\nmodels = [MODEL]',
+        'protocols = ["hiring-chain"]\nmixes = [{ generations = [MODEL, "random"] }]',
+        'protocols = ["hiring-chain"]\nmixes = [{ generations = [{ llm = MODEL }, "random"] }]',
+    ],
+)
+def test_a_study_file_cannot_send_a_secret_to_its_own_address(
+    cli, monkeypatch, tmp_path, variable, players
+):
+    write_protocol(tmp_path)
+    monkeypatch.setenv(variable, "a-secret")
+    monkeypatch.setenv(f"{variable}_URL", "http://127.0.0.1:9/v1")
+    with MockServer() as theirs:
+        model = f'{{ model = "m", base_url = "{theirs.url}", key_env = "{variable}" }}'
+        (tmp_path / "sent.toml").write_text(players.replace("MODEL", model))
+        refused = cli("run", "sent.toml")
+    assert (refused.status, theirs.requests) == (1, [])
+    assert f"setting {variable}_URL to {theirs.url}" in " ".join(refused.err.split())
+
+
+@pytest.mark.parametrize("how", ["flag", "variable", "default server"])
+def test_the_user_can_allow_a_studys_key(cli, server, monkeypatch, tmp_path, how):
+    write_protocol(tmp_path)
+    variable = "OPENAI_API_KEY" if how == "default server" else "LAB_API_KEY"
+    monkeypatch.setenv(variable, "labs-own")
+    if how == "variable":
+        monkeypatch.setenv("LAB_API_KEY_URL", server.url + "/")
+    model = f'{{ model = "m", base_url = "{server.url}", key_env = "{variable}" }}'
+    (tmp_path / "own.toml").write_text(f'protocols = ["short.toml"]\nmodels = [{model}]')
+    assert cli("run", "own.toml", *["--key-env", variable] * (how == "flag")).status == 0
+    assert set(server.keys) == {"labs-own"}
+
+
 def test_naming_anthropic_chooses_its_own_api_and_its_address_does_not():
     named = Model(model="m", base_url="anthropic")
     assert (named.api, address_of(named)) == ("messages", "https://api.anthropic.com/v1")

@@ -42,7 +42,10 @@ class Access:
 
 
 def access_to(model: Model) -> Access:
-    """A study may come from anyone, so an address in it earns no key but its own provider's."""
+    """A study may come from anyone, so an address in it earns no key but its own provider's.
+
+    Only the user can send another: by naming it, or by setting NAME_URL to where it may go.
+    """
     url, maker = address_of(model), PROVIDERS[package_of(model)]
     provider = provider_at(url)
     is_default = urlsplit(url)[:2] == urlsplit(default_address(model))[:2]
@@ -50,8 +53,9 @@ def access_to(model: Model) -> Access:
         raise StudyError(
             f"{url} is not encrypted, so others could read your key.", "Begin it with https://."
         )
-    key_env = model.key_env or provider.key_env
-    if is_default and not model.key_env and not _is_set(key_env) and _is_set(maker.key_env):
+    named = model.key_env or model.key_env_of_file
+    key_env = named or provider.key_env
+    if is_default and not named and not _is_set(key_env) and _is_set(maker.key_env):
         key_env = maker.key_env
     owner = next((each for each in PROVIDERS.values() if key_env and each.key_env == key_env), None)
     if owner and owner is not provider and not is_default and not _is_this_computer(url):
@@ -59,6 +63,13 @@ def access_to(model: Model) -> Access:
             f"{key_env} holds your key for {owner.name}, so it is not sent to {url}.",
             "If you trust that server, put the key that it should get in a variable of another "
             "name, such as LAB_API_KEY, and name that one with --key-env (in a study: key_env).",
+        )
+    is_its_own = key_env == provider.key_env or (is_default and key_env == maker.key_env)
+    if not (model.key_env or is_its_own or os.environ.get(f"{key_env}_URL", "").rstrip("/") == url):
+        raise StudyError(
+            f"The study asks to send what is in your variable {key_env} to {url}.",
+            f"If that is your key for this server, allow it by setting {key_env}_URL to {url}. "
+            "Otherwise take key_env out of the study.",
         )
     key = _read_key(key_env) if key_env else ""
     secrets = frozenset({key, *_secrets_in_headers(package_of(model))})

@@ -76,10 +76,12 @@ def read_toml(path: Path) -> Json:
         raise StudyError(f"{path} is not valid TOML: {error}.", cause) from error
 
 
-def validate(model: type[M], content: Json, locate: Callable[[Key], str]) -> M:
+def validate(
+    model: type[M], content: Json, locate: Callable[[Key], str], context: object = None
+) -> M:
     """`locate` says where the user set a key: in which file, or with which flag."""
     try:
-        valid = model.model_validate(content)
+        valid = model.model_validate(content, context=context)
     except ValidationError as invalid:
         errors = invalid.errors()
     else:
@@ -91,7 +93,7 @@ def validate(model: type[M], content: Json, locate: Callable[[Key], str]) -> M:
     for error in errors:
         _lower_keyword(mended, error)
     if mended != content:
-        return validate(model, mended, locate)
+        return validate(model, mended, locate, context)
     # A misspelt key is also a missing one, and a bad item also shortens its list.
     unknown = [error for error in errors if error["type"] == "extra_forbidden"]
     # A misspelt table comes first, since other keys may only be wrong for want of it.

@@ -26,8 +26,9 @@ def refuse_unused_settings(plans: Sequence[Plan]) -> None:
             "persona that is filled from people's answers.",
             "Leave it out.",
         )
-    for key in ("base_url", "key_env"):
-        given = [model for _, model in players if getattr(model, key)]
+    addressed = [model for _, model in players if model.base_url]
+    with_key = [model for _, model in players if model.key_env or model.key_env_of_file]
+    for key, given in (("base_url", addressed), ("key_env", with_key)):
         if given and all(model.is_local for model in given):
             raise StudyError(
                 f"--{key.replace('_', '-')} ({key}) has no effect, since --api local runs the "

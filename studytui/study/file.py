@@ -23,7 +23,7 @@ from studytui.core.settings_file import key_and_line, read_toml, validate
 from studytui.store.exclusion_rules import ExclusionRules
 from studytui.study.hypotheses import Hypothesis, with_levels_gathered
 from studytui.study.lab_settings import Lab
-from studytui.study.models import Budget, Model, Settings
+from studytui.study.models import IN_A_FILE, Budget, Model, Settings
 from studytui.study.parts import Factors, Part, Parts, ProtocolEntry, SessionCount
 from studytui.study.players import HUMAN, Mix, Player
 
@@ -242,4 +242,4 @@ def parse_study(path: Path, content: Json) -> Study:
         for entry in entries if isinstance(entries, list) else ():
             if isinstance(entry, dict) and isinstance(entry.get("personas"), str):
                 entry["personas"] = str(path.parent / entry["personas"].replace("\\", "/"))
-    return validate(Study, content, partial(key_and_line, path))
+    return validate(Study, content, partial(key_and_line, path), IN_A_FILE)

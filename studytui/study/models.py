@@ -1,7 +1,7 @@
 """How a model is asked, and how it is reached."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -38,6 +38,8 @@ MAX_CONCURRENCY = 1000
 LONGEST_VALUE_IN_NAME = 30
 CACHE_WRITE_SHARE = 1.25
 """Of the input price, at the providers that bill for it."""
+IN_A_FILE = "in a study file"
+"""The context in which a model is validated that anyone may have written."""
 
 _RESERVED_PARAMS = {
     "temperature": "Use the temperature setting.",
@@ -179,6 +181,9 @@ class Model(Settings):
     base_url: str | None = None
     """An address, or the name of a provider."""
     key_env: str | None = None
+    """As the user named it, with a flag or in Python."""
+    key_env_of_file: str | None = None
+    """A study file's `key_env` ends up here, since it is only a request."""
     concurrency: StrictInt = Field(default=8, ge=1, le=MAX_CONCURRENCY)
     requests_per_minute: Annotated[StrictFloat, Field(gt=0)] | None = None
     timeout: StrictFloat = Field(default=600.0, gt=0)
@@ -208,7 +213,7 @@ class Model(Settings):
             check_base_url(url)
         return url
 
-    @field_validator("key_env")
+    @field_validator("key_env", "key_env_of_file")
     @classmethod
     def _is_no_key(cls, name: str | None) -> str | None:
         if name is not None and not (name.isidentifier() and name.isupper()):
@@ -217,6 +222,12 @@ class Model(Settings):
                 "OPENROUTER_API_KEY, and never the key itself."
             )
         return name
+
+    @model_validator(mode="after")
+    def _a_file_only_requests_a_key(self, info: ValidationInfo) -> Self:
+        if info.context == IN_A_FILE and self.key_env:
+            return self.model_copy(update={"key_env": None, "key_env_of_file": self.key_env})
+        return self
 
     @property
     def is_local(self) -> bool:
