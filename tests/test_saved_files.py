@@ -11,8 +11,8 @@ from studytui import StudyError
 from studytui.agents import connection
 from studytui.catalog import load_protocol
 from studytui.core.settings_file import read_toml
+from studytui.sheets.rows import read_ids
 from studytui.study.file import parse_study
-from studytui.web.id_list import read_ids
 from tests.helpers import make_protocol, studytui, write_protocol
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from studytui import StudyError, load_protocol, read_table
 from studytui.catalog import templates
-from studytui.core.toml_lines import line_of
+from studytui.core.settings_file import line_of
 from tests.helpers import make_protocol, write_toml
 from tests.studies import FERRY
 

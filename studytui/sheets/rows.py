@@ -1,4 +1,4 @@
-"""Reads a table whose rows fill placeholders: stimuli, prompts or personas."""
+"""Reads a researcher's lists: IDs, and the stimuli, prompts or personas that fill placeholders."""
 
 import re
 import unicodedata
@@ -16,8 +16,13 @@ from studytui.sheets.tools import EMPTY_WORDS, MISSING_WORDS, TOTAL_WORD
 
 LEAST_SHARE_OF_NUMBERS = 0.8
 MOST_LINES_NAMED = 5
+MOST_IDS = 100_000
+MAX_ID_BYTES = 20_000_000
 
 _NUMBER = re.compile(r"[-+−$€£]*\s*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[%€]?", re.IGNORECASE)
+_ID_HEADER = re.compile(
+    r"((participant|prolific|recruitment|sona|subject)[ _-]?)?p?ids?|participants?|sep=", re.I
+)
 
 Rows = dict[int, dict[str, str]]
 """By their lines."""
@@ -136,3 +141,26 @@ def _refuse_a_total(table: Table, line: int, last: dict[str, str]) -> None:
             "Delete it. If it is meant, move it up so that it is not the last row.",
             line,
         )
+
+
+def read_ids(path: Path) -> list[str]:
+    """One ID a row, under an optional heading such as `id`."""
+    # A spreadsheet may add empty columns, which show the delimiter.
+    sheets = open_sheets(path, most_bytes=MAX_ID_BYTES)
+    table = find_table(sheets, lambda each: (False, -each.line, each.headers.count("")))
+    lines = table.sheet.lines() if table else iter(())
+    ids: list[str] = []
+    for line, cells in lines:
+        cell = _as_text(",".join(cells)).strip(",;")
+        if not cell or (not ids and _ID_HEADER.fullmatch(cell)):
+            continue
+        if re.search(r"[,;\s]", cell) or not cell.isprintable():
+            raise StudyError(
+                f"Line {line} of {path} is not a single ID.",
+                "Keep one ID on each line, with no title and no other columns. "
+                "Give an ID that has a space with --id.",
+            )
+        ids.append(cell)
+    if not 0 < len(ids) <= MOST_IDS:
+        raise StudyError(f"{path} holds {len(ids):,} IDs.", f"List 1 to {MOST_IDS:,}, one a line.")
+    return ids
