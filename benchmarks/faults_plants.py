@@ -12,7 +12,6 @@ from pathlib import Path
 
 from studytui.export import writing
 from studytui.store import (
-    checksums,
     commit_queue,
     database,
     event_log,
@@ -56,7 +55,7 @@ def rewind_game() -> None:
     def rewind(store: database.Store, session: str) -> None:
         advice = "SELECT max(seq) - 1 FROM events WHERE session = ?1 AND type = 'recommendation'"
         store.db.execute(f"DELETE FROM events WHERE session = ?1 AND seq >= ({advice})", [session])
-        checksums.renew_checksum(store, session)
+        event_log.renew_checksum(store, session)
 
     _before_a_game(rewind)
 

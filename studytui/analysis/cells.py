@@ -33,13 +33,13 @@ from studytui.store.exclusion_rules import ExclusionRules, StudyRules
 from studytui.store.marks import excluded_sessions
 from studytui.store.played import (
     context_loss,
+    front_end_of,
     games_with_lost_seats,
     read_rows,
     read_sessions,
     seats_of_people,
     settings_of_population,
 )
-from studytui.store.screens import front_end_of
 from studytui.store.sessions import (
     IMPORT_INTERFACE,
     SessionRow,

@@ -17,7 +17,7 @@ from studytui.catalog import paradigm_of
 from studytui.core.protocol import Protocol
 from studytui.core.text import counted
 from studytui.store.database import Store, utc_now
-from studytui.store.plans import PlanVersion, plan_versions
+from studytui.store.history import PlanVersion, plan_versions
 from studytui.store.played import played_populations
 from studytui.store.sessions import IMPORT_INTERFACE
 from studytui.study.analysis_plan import AnalysisPlan, populations_named

@@ -19,16 +19,15 @@ from studytui.export.files import TableRows
 from studytui.export.privacy import MODELS_WORDS
 from studytui.export.rows import About, File, PopulationName, ProtocolName, Row, Source
 from studytui.store.database import Store
-from studytui.store.event_log import ID_KEY, EventRow, with_texts
+from studytui.store.event_log import ID_KEY, EventRow, stored_events, with_texts
 from studytui.store.exclusion_rules import seat_reason
-from studytui.store.screens import browser_counts_of, front_end_of
+from studytui.store.played import browser_counts_of, front_end_of
 from studytui.store.sessions import (
     IMPORT_INTERFACE,
     SessionRow,
     lost_seats,
     read_log,
     read_seats,
-    stored_events,
 )
 from studytui.store.visits import demographics_by_person, lobby_check_answers
 from studytui.study.lobby_settings import LobbySettings

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from studytui.core.errors import StudyError
 from studytui.core.events import Entry
-from studytui.store.lost_context import note_lost_context
+from studytui.core.protocol import Protocol
+from studytui.store.migrating import APPLICATION_ID, migrations
 
 Purpose = Literal["study", "demo"]
 
-APPLICATION_ID = int.from_bytes(b"STUI")
 LOCK_WAIT_S = 30
 OLDEST_SQLITE = (3, 37)
 """The first with STRICT tables."""
@@ -53,32 +53,6 @@ _FAULTS = {
 }
 # What SQLite and Python say of stored text that is damaged. They have no code for it.
 _BAD_TEXT = ("malformed JSON", "Could not decode to UTF-8")
-
-
-# The schema, as numbered steps. A released step is never edited: add another.
-migrations = Migrations("studytui")
-
-
-@migrations()
-def m001_event_log(db: Database) -> None:
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    _run_scripts(db, "001_*.sql")
-
-
-@migrations()
-def m002_second_format(db: Database) -> None:
-    _run_scripts(db, "002_*.sql")
-
-
-@migrations()
-def m003_third_format(db: Database) -> None:
-    _run_scripts(db, "003_*.sql")
-    note_lost_context(db)
-
-
-def _run_scripts(db: Database, pattern: str) -> None:
-    for script in sorted(Path(__file__).with_name("schema").glob(pattern)):
-        db.executescript(script.read_text(encoding="utf-8"))
 
 
 class StoreError(StudyError):
@@ -146,6 +120,8 @@ class Store:
         self._lock_wait_s = lock_wait_s or LOCK_WAIT_S
         self.chain_logs: dict[tuple[str | None, int], list[list[Entry]]] = {}
         """For `ancestor_logs`: by session and count of withdrawals, its chain's logs so far."""
+        self.protocols: dict[str, Protocol] = {}
+        """Those that have been read, by their stored content."""
         self._has_written = False
         self._file_number: str | None = None
         self._wal = wal_of(path)

@@ -18,12 +18,12 @@ from studytui.store.history import add_history, in_force
 from studytui.store.played import read_rows
 from studytui.store.recorder import register_protocol, with_earlier_results
 from studytui.store.replaying import replay_session
-from studytui.store.seat_withdrawal import has_withdrawn_seat
 from studytui.store.sessions import (
     COUNTS,
     IMPORT_INTERFACE,
     SessionRow,
     StoredProtocol,
+    has_withdrawn_seat,
     of_condition,
     read_session,
     sessions_where,

@@ -1,6 +1,7 @@
 """What the database was told about a study, and when: rules, designs, plans and edits."""
 
 import json
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from studytui.core.records import Json, to_json
@@ -39,3 +40,26 @@ def add_history(store: Store, kind: HistoryKind, subject: str, study: str, conte
         " FROM history WHERE kind = ?3 AND subject = ?4",
         [new_id("h"), utc_now(), kind, subject, study, to_json(content)],
     )
+
+
+class PlanVersion(NamedTuple):
+    fingerprint: str
+    first_seen: str
+    content: Json
+
+
+def plan_versions(store: Store) -> dict[str, PlanVersion]:
+    """By fingerprint, from the oldest on."""
+    versions: dict[str, PlanVersion] = {}
+    for row in read_history(store, "plan"):
+        versions.setdefault(row.subject, PlanVersion(row.subject, row.time, row.content))
+    return versions
+
+
+def ordinary_sessions(store: Store, protocol_names: Sequence[str]) -> int:
+    """How many have been begun or imported, under any version of these protocols."""
+    query = (
+        "SELECT count(*) FROM sessions JOIN protocols ON hash = protocol"
+        " WHERE role = 'ordinary' AND name IN (SELECT value FROM json_each(?))"
+    )
+    return int(store.db.execute(query, [to_json(protocol_names)]).fetchone()[0])

@@ -8,27 +8,27 @@ from studytui.core.calls import Call
 from studytui.core.errors import MOST_NAMES_LISTED, StudyError
 from studytui.core.events import ORPHANED, WITHDRAWN, Released
 from studytui.core.records import Json
-from studytui.store.checksums import renew_checksum
 from studytui.store.copies import add_copy
 from studytui.store.database import Store
 from studytui.store.edits import all_edits, played_twice, pool_versions
-from studytui.store.event_log import EventRow
+from studytui.store.event_log import EventRow, renew_checksum, stored_events
 from studytui.store.history import HistoryKind, HistoryRow, add_history, in_force, read_history
 from studytui.store.lobby import give_seat
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.people import find_person, lookup_key
 from studytui.store.recorder import read_population, register_protocol
-from studytui.store.seat_withdrawal import ERASED_TEXT, has_withdrawn_seat, shared_games_of
 from studytui.store.sessions import (
     HOLDS_PLACE,
     SessionRow,
     find_session,
+    has_withdrawn_seat,
     read_session,
     sessions_where,
-    stored_events,
+    shared_games_of,
     stored_protocols,
 )
 from studytui.store.withdrawal import (
+    ERASED_TEXT,
     affected_sessions,
     erase,
     erase_mentions,

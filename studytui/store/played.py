@@ -3,11 +3,20 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from studytui.core.calls import Call
 from studytui.core.context_loss import ContextLoss
-from studytui.core.events import PAGE, Answered, Checked, SeatLost
+from studytui.core.events import (
+    PAGE,
+    Answered,
+    BrowserActivity,
+    Checked,
+    Joined,
+    Resumed,
+    SeatLost,
+    Started,
+)
 from studytui.core.population import Kind
 from studytui.core.records import Json
 from studytui.core.tables import Column, EventTable
@@ -170,3 +179,35 @@ def answer_times(store: Store, session: SessionRow, seat: int) -> list[float]:
         {"session": session.id, "seat": seat, "page": PAGE, "answer": Answered.type},
     )
     return [time for (time,) in rows if time is not None]
+
+
+class BrowserCounts(NamedTuple):
+    pastes: int
+    times_away: int
+    away_s: float
+
+
+def front_end_of(store: Store, session: str, seat: int) -> str | None:
+    """The one in which a person last played. None if nobody played it here."""
+    row = store.db.execute(
+        "SELECT json_extract(data, '$.interface'), json_extract(data, '$.version') FROM events"
+        " WHERE session = ?1 AND type IN (?2, ?3, ?4)"
+        " AND coalesce(json_extract(data, '$.seat'), ?5) = ?5 ORDER BY seq DESC LIMIT 1",
+        [session, Started.type, Resumed.type, Joined.type, seat],
+    ).fetchone()
+    if not row or row[0] not in ("terminal", "browser"):
+        return None
+    # Sessions of version 0.1.0 had the terminal app in the browser too.
+    return "html" if row[0] == "browser" and row[1] != "0.1.0" else "textual"
+
+
+def browser_counts_of(store: Store, session: str, seat: int) -> BrowserCounts | None:
+    """None if nothing was counted: the study did not ask, or JavaScript was off."""
+    sums = ", ".join(f"sum(json_extract(own.data, '$.{name}'))" for name in BrowserCounts._fields)
+    pastes, times_away, away_s = store.db.execute(
+        f"SELECT {sums} FROM events AS own CROSS JOIN events AS shown"
+        " ON shown.session = own.session AND shown.type = ? AND shown.page = own.page"
+        " WHERE own.session = ? AND own.type = ? AND json_extract(shown.data, '$.seat') = ?",
+        [PAGE, session, BrowserActivity.type, seat],
+    ).fetchone()
+    return None if pastes is None else BrowserCounts(pastes, times_away, round(away_s, 1))

@@ -27,7 +27,13 @@ from studytui.store.event_log import append_events, last_event
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.preparing import Preparation, session_folder
 from studytui.store.replaying import is_unprepared, replay_session, script_for
-from studytui.store.sessions import Place, StoredProtocol, completed_rows, read_session
+from studytui.store.sessions import (
+    Place,
+    StoredProtocol,
+    completed_rows,
+    read_session,
+    without_long_lists,
+)
 from studytui.store.views import install_views
 
 T = TypeVar("T")
@@ -178,13 +184,16 @@ def with_label(store: Store, protocol: Protocol) -> StoredProtocol:
 
 def register_protocol(store: Store, protocol: Protocol) -> StoredProtocol:
     stored, row = with_label(store, protocol), protocol.as_row()
+    content, lists = without_long_lists(row.content)
     # The content is refreshed for the parts outside the hash, such as published figures.
-    store.db.execute(
+    written = store.db.execute(
         "INSERT INTO protocols VALUES (?, ?, ?, ?, ?)"
         " ON CONFLICT (hash) DO UPDATE SET content = excluded.content"
         " WHERE content != excluded.content",
-        [stored.hash, protocol.name, stored.label, row.paradigm, row.content],
+        [stored.hash, protocol.name, stored.label, row.paradigm, content],
     )
+    if written.rowcount:
+        store.db.conn.executemany("INSERT OR IGNORE INTO long_lists VALUES (?, ?)", lists.items())
     install_views(store.db, protocol)
     return stored
 
@@ -204,13 +213,16 @@ def read_population(store: Store, name: str) -> Population | None:
 
 
 def check_population(store: Store, population: Population) -> None:
-    if (known := read_population(store, population.name)) and known != population:
+    known = read_population(store, population.name)
+    if known == population:
+        return
+    if known:
         raise StudyError(
             f"The population '{known.name}' already stands for other participants: "
             f"{known.kind} {to_json(known.settings)}.",
             "Use those settings again, or give this population another name.",
         )
-    for (name,) in [] if known else store.db.execute("SELECT name FROM populations").fetchall():
+    for (name,) in store.db.execute("SELECT name FROM populations").fetchall():
         if as_seen(name) == as_seen(population.name):
             raise StudyError(
                 f"There is already a population '{name}'. {how_they_differ(name, population.name)}",

@@ -2,10 +2,7 @@
 
 from studytui.catalog import paradigm_of
 from studytui.core.errors import StudyError
-from studytui.core.events import (
-    PAGE,
-    Entry,
-)
+from studytui.core.events import PAGE, Entry
 from studytui.core.playthrough import LogMismatchError, Playthrough, Script
 from studytui.core.population import Role
 from studytui.core.preparation import Prepared, prepared_in
@@ -80,24 +77,32 @@ def _mended(store: Store, protocol: TaskProtocol) -> TaskProtocol:
 
 def is_unprepared(store: Store, protocol: Protocol, session: str) -> bool:
     """Whether the slow work that comes before its first page is still to do."""
-    return bool(paradigm_of(protocol).preparer(protocol)) and not any(
-        entry.type in (Prepared.type, PAGE) for entry in read_log(store, session)
-    )
+    if not paradigm_of(protocol).preparer(protocol):
+        return False
+    return not any(entry.type in (Prepared.type, PAGE) for entry in read_log(store, session))
 
 
-def replay_session(store: Store, session: str) -> tuple[Protocol, Playthrough]:
-    """The session as its log leaves it. Needs no protocol file and draws nothing."""
-    row = store.db.table("sessions").get(session)
-    if row["interface"] == IMPORT_INTERFACE or row["schedule_content"] is None:
+def replay_session(
+    store: Store, session: str, log: list[Entry] | None = None
+) -> tuple[Protocol, Playthrough]:
+    """The session as its log leaves it. Needs no protocol file and draws nothing.
+
+    `log` spares reading it again.
+    """
+    interface, schedule_content, parent, role, version = store.db.execute(
+        "SELECT interface, schedule_content, parent, role, version FROM sessions WHERE id = ?",
+        [session],
+    ).fetchone()
+    if interface == IMPORT_INTERFACE or schedule_content is None:
         raise StudyError(
             f"Session {session} was imported or erased, so it cannot be played here.",
             "For a new session, use another ID.",
         )
     protocol = session_protocol(store, session)
-    log = read_log(store, session)
+    log = log or read_log(store, session)
     prepared = prepared_in(log)
-    schedule = read_schedule(protocol, to_json(prepared) if prepared else row["schedule_content"])
-    game = Playthrough(script_for(store, protocol, schedule, row["parent"], row["role"]))
+    schedule = read_schedule(protocol, to_json(prepared) if prepared else schedule_content)
+    game = Playthrough(script_for(store, protocol, schedule, parent, role))
     try:
         if not is_unprepared(store, protocol, session):
             game.replay(log)
@@ -105,6 +110,6 @@ def replay_session(store: Store, session: str) -> tuple[Protocol, Playthrough]:
         raise StudyError(
             f"Session {session} does not replay from its log: {mismatch}.",
             f"If {store.path} was edited by hand, go back to a backup. "
-            f"Otherwise use studytui {row['version']}, which began the session.",
+            f"Otherwise use studytui {version}, which began the session.",
         ) from mismatch
     return protocol, game

@@ -1,6 +1,7 @@
 """Reads sessions back, with the protocol and schedule that they were played on."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -8,22 +9,19 @@ from typing import Any, NamedTuple
 
 from studytui.catalog import paradigm_of, protocol_type_of
 from studytui.core.errors import StudyError
-from studytui.core.events import (
-    VACATED,
-    Entry,
-    Imported,
-    SeatLost,
-)
+from studytui.core.events import VACATED, WITHDRAWN, Entry, Imported, SeatLost
 from studytui.core.free_text import marked
 from studytui.core.population import Kind, Occupant, Role
 from studytui.core.protocol import Protocol, Schedule
-from studytui.core.records import Json
+from studytui.core.records import Json, content_hash, to_json
 from studytui.core.tables import EventTable
 from studytui.store.database import Store
-from studytui.store.event_log import EventRow, with_texts
+from studytui.store.event_log import with_texts
 from studytui.store.views import table_query
 
 IMPORT_INTERFACE = "import"
+LONG_LIST = 100
+"""A list of so many items, such as a file of stimuli, is stored once for all protocols."""
 COUNTS = "status = 'completed' AND role = 'ordinary'"
 """SQL for a session that statistics may use."""
 HOLDS_PLACE = f"status NOT IN {VACATED}"
@@ -105,8 +103,8 @@ def of_condition(parameter: str = "?") -> str:
 
 def condition_of(store: Store, protocol_hash: str) -> str:
     """The `protocol_hash` of that version's sessions."""
-    query = "SELECT first FROM pooled_versions WHERE pooled = ?"
-    return next((first for (first,) in store.db.execute(query, [protocol_hash])), protocol_hash)
+    query = "SELECT coalesce((SELECT first FROM pooled_versions WHERE pooled = ?1), ?1)"
+    return str(store.db.execute(query, [protocol_hash]).fetchone()[0])
 
 
 def sessions_where(store: Store, where: str, *values: object) -> Iterator[SessionRow]:
@@ -162,6 +160,21 @@ def read_seats(store: Store, session: str) -> list[Occupant]:
     return [Occupant(*row) for row in store.db.execute(query, [session])]
 
 
+def shared_games_of(store: Store, participant: str) -> dict[str, int]:
+    """Their seat in each game that other people played too."""
+    rows = store.db.execute(
+        "SELECT session, seats.seat FROM seats JOIN sessions ON id = session"
+        " WHERE seats.participant = ?1 AND sessions.participant != ?1",
+        [participant],
+    )
+    return dict(rows)
+
+
+def has_withdrawn_seat(store: Store, session: str) -> bool:
+    where = "session = ? AND kind = 'human' AND participant = ?"
+    return store.db.table("seats").count_where(where, [session, WITHDRAWN]) > 0
+
+
 def lost_seats(store: Store, session: str) -> list[SeatLost]:
     query = "SELECT data FROM events WHERE session = ? AND type = ? ORDER BY seq"
     rows = store.db.execute(query, [session, SeatLost.type])
@@ -171,20 +184,50 @@ def lost_seats(store: Store, session: str) -> list[SeatLost]:
 def stored_protocols(
     store: Store, where: str = "1", values: Sequence[Any] = ()
 ) -> list[StoredProtocol]:
+    query = f"SELECT hash, label, content FROM protocols WHERE {where} ORDER BY rowid"
     return [
-        StoredProtocol(row["hash"], row["label"], read_protocol(row["content"]))
-        for row in store.db.table("protocols").rows_where(where, values, order_by="rowid")
+        StoredProtocol(hash_, label, _protocol_in(store, content))
+        for hash_, label, content in store.db.execute(query, values).fetchall()
     ]
-
-
-@lru_cache(maxsize=64)
-def read_protocol(text: str) -> Protocol:
-    return protocol_type_of(json.loads(text)).model_validate_json(text)
 
 
 def session_protocol(store: Store, session: str) -> Protocol:
     query = "SELECT content FROM sessions JOIN protocols ON hash = protocol WHERE id = ?"
-    return read_protocol(store.db.execute(query, [session]).fetchall()[0][0])
+    return _protocol_in(store, store.db.execute(query, [session]).fetchall()[0][0])
+
+
+def _protocol_in(store: Store, content: str) -> Protocol:
+    if content not in store.protocols:
+        store.protocols[content] = read_protocol(with_long_lists(store, content))
+    return store.protocols[content]
+
+
+def read_protocol(text: str) -> Protocol:
+    return protocol_type_of(json.loads(text)).model_validate_json(text)
+
+
+@lru_cache(maxsize=64)
+def without_long_lists(content: str) -> tuple[str, dict[str, str]]:
+    """A protocol's JSON as it is stored, and by their hashes the lists that it refers to."""
+    lists = {}
+
+    def set_aside(table: Json) -> Json:
+        for key, value in table.items():
+            if isinstance(value, list) and len(value) >= LONG_LIST:
+                hash_ = content_hash(value)
+                lists[hash_], table[key] = to_json(value), {"$list": hash_}
+        return table
+
+    return to_json(json.loads(content, object_hook=set_aside)), lists
+
+
+def with_long_lists(store: Store, content: str) -> str:
+    def look_up(reference: re.Match[str]) -> str:
+        query = "SELECT content FROM long_lists WHERE hash = ?"
+        found = store.db.execute(query, [reference[1]]).fetchone()
+        return with_long_lists(store, found[0]) if found else reference[0]
+
+    return re.sub(r'\{"\$list":"(\w+)"\}', look_up, content)
 
 
 def read_schedule(protocol: Protocol, text: str) -> Schedule:
@@ -193,7 +236,13 @@ def read_schedule(protocol: Protocol, text: str) -> Schedule:
 
 
 def stored_schedule(store: Store, protocol: Protocol, session: str) -> Schedule:
-    return read_schedule(protocol, store.db.table("sessions").get(session)["schedule_content"])
+    return read_schedule(protocol, _schedule_content(store, session))
+
+
+def _schedule_content(store: Store, session: str) -> str:
+    """Empty if it was erased, or if imported rounds do not tell it."""
+    query = "SELECT schedule_content FROM sessions WHERE id = ?"
+    return store.db.execute(query, [session]).fetchone()[0] or ""
 
 
 def read_log(
@@ -205,11 +254,6 @@ def read_log(
         [session, after],
     ).fetchall()
     return [Entry(type_, page, with_texts(store, data, shown)) for type_, page, data in rows]
-
-
-def stored_events(store: Store, session: str) -> list[EventRow]:
-    query = "SELECT session, seq, time, type, page, data FROM events WHERE session = ? ORDER BY seq"
-    return store.db.execute(query, [session]).fetchall()
 
 
 def completed_assignments(
@@ -252,13 +296,13 @@ def completed_assignments(
 
 def imported_schedule(store: Store, protocol: Protocol, session: str) -> Schedule | None:
     """One on which a completed import's answers lead to its outcomes, if its rounds tell one."""
-    row = store.db.table("sessions").get(session)
-    stored = read_schedule(protocol, row["schedule_content"]) if row["schedule_content"] else None
+    content = _schedule_content(store, session)
+    stored = read_schedule(protocol, content) if content else None
     log = read_log(store, session)
     if Imported(**log[0].data).missed_trials:
         return None
     if importer := paradigm_of(protocol).importer(protocol):
-        return importer.shadow_schedule(log, row["schedule"], stored)
+        return importer.shadow_schedule(log, read_session(store, session).schedule, stored)
     return stored
 
 

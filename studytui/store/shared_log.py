@@ -140,8 +140,9 @@ class SharedLog:
             self._seat_of: dict[int, int] = {}
             self._notices: set[int] = set()
             self._read: set[int] = set()
-            _, self.game = replay_session(store, session)
-            self._observe(read_log(store, session))
+            log = read_log(store, session)
+            _, self.game = replay_session(store, session, log)
+            self._observe(log)
         elif self._events < stored:
             known, self._events = self._events, 0
             self.game.follow(entries := read_log(store, session, after=known), known)

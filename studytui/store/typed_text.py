@@ -6,44 +6,37 @@ from collections.abc import Iterable, Mapping
 from studytui.core.events import PAGE, Answered
 from studytui.store.database import Store
 from studytui.store.event_log import ID_KEY
-from studytui.store.sessions import read_session
 
-_A_PERSON_TYPED_IN_GAME = f"""
-    SELECT 1 FROM events AS answer CROSS JOIN events AS shown CROSS JOIN seats
-    WHERE answer.session = sessions.id AND answer.type = '{Answered.type}'
-    AND instr(answer.data, '{ID_KEY}') AND json_extract(answer.data, '$.kind') IS NULL
-    AND shown.session = answer.session AND shown.type = '{PAGE}' AND shown.page = answer.page
-    AND seats.session = answer.session AND seats.seat = json_extract(shown.data, '$.seat')
-    AND seats.kind = 'human'
-"""
+_FIRST_TYPED = f"""(
+    SELECT min(answer.seq) FROM events AS answer
+    LEFT JOIN events AS shown ON shown.session = answer.session
+        AND shown.type = '{PAGE}' AND shown.page = answer.page
+    LEFT JOIN seats ON seats.session = answer.session
+        AND seats.seat = json_extract(shown.data, '$.seat')
+    WHERE answer.session = sessions.id AND sessions.kind = 'human'
+        AND answer.type = '{Answered.type}' AND instr(answer.data, '{ID_KEY}')
+        AND json_extract(answer.data, '$.kind') IS NULL AND coalesce(seats.kind, 'human') = 'human'
+)"""
+"""The number of a session's first event in which a person typed. NULL if none did."""
 
 
 def sessions_with_typing(store: Store) -> list[str]:
     """Those in which a person typed. In some games, only a model writes."""
     rows = store.db.execute(
         "SELECT id FROM sessions WHERE kind = 'human' AND id IN (SELECT session FROM texts)"
-        " AND (NOT EXISTS (SELECT 1 FROM seats WHERE session = sessions.id)"
-        f" OR EXISTS ({_A_PERSON_TYPED_IN_GAME}))"
+        f" AND (NOT EXISTS (SELECT 1 FROM seats WHERE session = sessions.id) OR {_FIRST_TYPED})"
     )
     return [session for (session,) in rows]
 
 
 def events_before_typing(store: Store, session: str) -> int | None:
     """How many of its first events can hold nothing that a person typed. None if all."""
-    first_typed = (
-        "SELECT min(answer.seq) FROM sessions CROSS JOIN events AS answer ON answer.session = id"
-        " LEFT JOIN events AS shown ON shown.session = id AND shown.page = answer.page"
-        f" AND shown.type = '{PAGE}' LEFT JOIN seats ON seats.session = id"
-        " AND seats.seat = json_extract(shown.data, '$.seat')"
-        f" WHERE id = ? AND sessions.kind = 'human' AND answer.type = '{Answered.type}'"
-        f" AND instr(answer.data, '{ID_KEY}') AND json_extract(answer.data, '$.kind') IS NULL"
-        " AND coalesce(seats.kind, 'human') = 'human'"
-    )
-    earlier = session
-    while parent := read_session(store, earlier).parent:
-        if store.db.execute(first_typed, [earlier := parent]).fetchone()[0]:
+    query = f"SELECT {_FIRST_TYPED}, parent FROM sessions WHERE id = ?"
+    seq, parent = store.db.execute(query, [session]).fetchone()
+    while parent:
+        typed_earlier, parent = store.db.execute(query, [parent]).fetchone()
+        if typed_earlier:
             return 0
-    (seq,) = store.db.execute(first_typed, [session]).fetchone()
     return None if seq is None else int(seq) - 1
 
 

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -12,17 +11,23 @@ from sqlite_utils import Database
 
 from studytui.catalog import find_paradigm, paradigm_names
 from studytui.core.errors import StudyError
-from studytui.core.events import ENDINGS, ORPHANED, UNFINISHED, WITHDRAWN, Imported, Resumed
+from studytui.core.events import ENDINGS, ORPHANED, UNFINISHED, WITHDRAWN, Entry, Imported, Resumed
 from studytui.core.playthrough import LogMismatchError
 from studytui.core.protocol import fingerprint_of, paradigm_named_in
 from studytui.core.records import Json
-from studytui.store.checksums import compute_checksum, stored_checksum
-from studytui.store.database import DamagedFileError, Purpose, Store, describe_damage, migrations
+from studytui.store.database import DamagedFileError, Purpose, Store, describe_damage
 from studytui.store.edits import pooled_rows
+from studytui.store.event_log import (
+    EventRow,
+    matches_checksum,
+    stored_checksum,
+    stored_events,
+    with_texts,
+)
+from studytui.store.migrating import own_definitions
 from studytui.store.people import lookup_key
 from studytui.store.replaying import replay_session
-from studytui.store.seat_withdrawal import has_withdrawn_seat
-from studytui.store.sessions import stored_schedule
+from studytui.store.sessions import has_withdrawn_seat, stored_schedule, with_long_lists
 from studytui.tasks.definition import MistakeError
 from studytui.tasks.paradigm import MissingFileError
 
@@ -83,14 +88,10 @@ def _structure_faults(db: Database) -> list[str]:
 
 
 def _schema_faults(db: Database) -> Iterator[str]:
-    """A user may add tables and views, and the paradigms' views change between releases."""
-    query = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view')"
-    found = dict(db.execute(query))
-    with closing(Database(memory=True, execute_plugins=False)) as new:
-        migrations.apply(new)
-        for name, sql in new.execute(query):
-            if name != migrations.migrations_table and found.get(name) != sql:
-                yield f"the definition of {name} is missing or changed"
+    found = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view')"))
+    for name, sql in own_definitions().items():
+        if found.get(name) != sql:
+            yield f"the definition of {name} is missing or changed"
 
 
 def _row_faults(store: Store) -> Iterator[str]:
@@ -106,7 +107,7 @@ def _row_faults(store: Store) -> Iterator[str]:
         if db.table(table).count_where(f"NOT json_valid({column})"):
             yield f"{table}.{column} holds broken JSON"
     for row in db.table("protocols").rows:
-        content = json.loads(row["content"])
+        content = json.loads(with_long_lists(store, row["content"]))
         if fingerprint_of(content) != row["hash"]:
             yield f"the stored protocol {row['label']} does not match its hash"
         elif (content["name"], content["paradigm"]) != (row["name"], row["paradigm"]):
@@ -147,12 +148,9 @@ def _check_session(store: Store, row: Json, replay: bool) -> SessionCheck:
 
 def _verdict(store: Store, row: Json, replay: bool) -> Verdict:
     session, status = row["id"], row["status"]
-    events = store.db.execute(
-        "SELECT seq, type FROM events WHERE session = ? ORDER BY seq", [session]
-    ).fetchall()
+    events = stored_events(store, session)
     logged = _status_in(events)
-    # Computed even where none is stored, since that reads all of the session's text.
-    if stored_checksum(store, session) not in (None, compute_checksum(store, session)):
+    if not matches_checksum(store, session, events):
         raise LogMismatchError("what is stored does not match its checksum")
     if store.db.table("events").count_where("session = ? AND NOT json_valid(data)", [session]):
         raise LogMismatchError("an event holds broken JSON")
@@ -160,11 +158,12 @@ def _verdict(store: Store, row: Json, replay: bool) -> Verdict:
         return "redacted"
     if status != logged:
         raise LogMismatchError(f"it is filed as {status}, but its log says {logged}")
-    if events and events[0][1] == Imported.type:
+    if events and events[0][3] == Imported.type:
         return "imported"
     if replay:
         try:
-            protocol, _ = replay_session(store, session)
+            log = [Entry(type_, page, with_texts(store, data)) for *_, type_, page, data in events]
+            protocol, _ = replay_session(store, session, log)
         except StudyError:
             # A script may have worked with words that have since been erased.
             if has_withdrawn_seat(store, session):
@@ -175,9 +174,9 @@ def _verdict(store: Store, row: Json, replay: bool) -> Verdict:
     return "replayed"
 
 
-def _status_in(events: list[tuple[int, str]]) -> str:
+def _status_in(events: list[EventRow]) -> str:
     status = UNFINISHED
-    for expected, (seq, type_) in enumerate(events, start=1):
+    for expected, (_, seq, _, type_, _, _) in enumerate(events, start=1):
         if seq != expected:
             raise LogMismatchError(f"event {expected} is missing")
         if type_ in ENDINGS:

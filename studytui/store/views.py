@@ -8,15 +8,18 @@ from studytui.core.protocol import Protocol
 from studytui.core.tables import Column, EventTable
 from studytui.store.event_log import ID_KEY
 
-_ABOUT = (
-    "session",
-    "protocol",
-    "population",
-    "kind",
-    "participant",
-    "schedule",
-    "status",
-    "role",
+_ABOUT = tuple(
+    Column(name, "text", "")
+    for name in (
+        "session",
+        "protocol",
+        "population",
+        "kind",
+        "participant",
+        "schedule",
+        "status",
+        "role",
+    )
 )
 """The columns of `session_list` with which every view begins."""
 OCCUPANT = ("kind", "participant")
@@ -27,7 +30,7 @@ def table_query(table: EventTable, where: str, columns: tuple[Column, ...] | Non
 
     Naming only the `columns` that are needed spares the joins and the JSON of the others.
     """
-    columns = columns or (*(Column(name, "text", "") for name in _ABOUT), *table.columns)
+    columns = columns or (*_ABOUT, *table.columns)
     sources = [column.source for column in columns]
     if any(column.name in OCCUPANT for column in columns):
         sources += [table.seat, Answered.type if table.seat else ""]
@@ -53,7 +56,7 @@ def table_query(table: EventTable, where: str, columns: tuple[Column, ...] | Non
 
 
 def install_views(db: Database, protocol: Protocol) -> None:
-    """A view whose name is taken gets its paradigm's name in front, and then keeps that."""
+    """A view whose name is taken gets its paradigm's name in front."""
     paradigm = protocol.as_row().paradigm
     # A shadow's rounds only repeat those of the session that it follows.
     where = f"paradigm = {db.quote(paradigm)} AND role != 'shadow'"
@@ -61,15 +64,13 @@ def install_views(db: Database, protocol: Protocol) -> None:
     rows = db.execute("SELECT lower(name), coalesce(sql, '') FROM sqlite_master")
     installed: dict[str, str] = dict(rows)
     for table in paradigm_of(protocol).tables:
-        name, prefixed = table.name, f"{paradigm}_{table.name}"
-        is_taken = where not in installed.get(name.lower(), where)
-        if is_taken or where in installed.get(prefixed.lower(), ""):
-            name = prefixed
-        # In a game, a row that names no seat may hold anyone's answers.
-        is_nobodys = not table.seat and paradigm_of(protocol).seats(protocol) > 1
-        about = (Column(each, "text", "") for each in _ABOUT if each not in OCCUPANT)
-        query = table_query(table, where, (*about, *table.columns) if is_nobodys else None)
-        # A server comes here at every arrival, and nearly always finds the views as they should be.
+        name, about = table.name, _ABOUT
+        if name.lower() in installed and where not in installed[name.lower()]:
+            name = f"{paradigm}_{name}"
+        if not table.seat and paradigm_of(protocol).seats(protocol) > 1:
+            # In a game, a row that names no seat may hold anyone's answers.
+            about = tuple(each for each in about if each.name not in OCCUPANT)
+        query = table_query(table, where, (*about, *table.columns))
         if installed.get(name.lower()) != f'CREATE VIEW "{name}" AS {query}':
             db.create_view(name, query, replace=True)
 

@@ -5,21 +5,32 @@ import secrets
 import time
 from dataclasses import dataclass
 
+from studytui.core.calls import Call
 from studytui.core.errors import StudyError
-from studytui.core.events import ORPHANED, WITHDRAWN
-from studytui.store.checksums import renew_checksum
+from studytui.core.events import ORPHANED, PAGE, WITHDRAWN, Answered, Unplayed
 from studytui.store.copies import CopyKind
 from studytui.store.database import Store, utc_now
+from studytui.store.event_log import ID_KEY, renew_checksum
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.people import lookup_key, masked_path, mention_of, recruitment_id_of
 from studytui.store.preparing import delete_withdrawn_files
-from studytui.store.seat_withdrawal import erase_seats, shared_games_of
-from studytui.store.sessions import read_session, sessions_where
+from studytui.store.sessions import read_session, sessions_where, shared_games_of
 
 CLOSING_WAIT_S = 10
 
 _EMPTIED_TABLES = ("people", "sessions", "texts")
 """Their rows stay, emptied, because other rows refer to them."""
+ERASED_TEXT = "[erased]"
+"""Stands in for their words, so that the game still replays."""
+
+_TEXTS_BY_SEAT = f"""
+    SELECT json_extract(shown.data, '$.seat'), json_extract(answer.data, '$.kind'), part.value,
+    json_type(shown.data, '$.talk') NOT NULL
+    FROM events AS answer CROSS JOIN events AS shown, json_tree(answer.data) AS part
+    WHERE answer.session = ? AND answer.type IN ('{Answered.type}', '{Unplayed.type}')
+    AND part.key = '{ID_KEY}'
+    AND shown.session = answer.session AND shown.type = '{PAGE}' AND shown.page = answer.page
+"""
 
 
 @dataclass(frozen=True)
@@ -94,7 +105,7 @@ def erase(store: Store, participant: str) -> AffectedSessions:
     db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", [participant, utc_now()])
     erase_mentions(store, participant, known_to=store)
     _forget_id(store, participant)
-    erase_seats(store, participant)
+    _erase_seats(store, participant)
     for session in affected.later_people:
         db.execute(
             "UPDATE sessions SET status = ?, owner = NULL WHERE id = ? AND status != ?",
@@ -118,6 +129,51 @@ def erase(store: Store, participant: str) -> AffectedSessions:
         if db.table("events").count_where("session = ?", [session]):
             renew_checksum(store, session)
     return affected
+
+
+def _erase_seats(store: Store, participant: str) -> None:
+    """Takes them out of the games that they shared. The moves stay, as nobody's."""
+    for session, seat in shared_games_of(store, participant).items():
+        _erase_words(store, session, seat)
+        store.db.execute(
+            "UPDATE seats SET participant = ? WHERE session = ? AND seat = ?",
+            [WITHDRAWN, session, seat],
+        )
+        renew_checksum(store, session)
+
+
+def _erase_words(store: Store, session: str, seat: int) -> None:
+    db = store.db
+    query = "SELECT seat FROM seats WHERE session = ? AND kind = 'human' AND participant != ?"
+    people = {each for (each,) in db.execute(query, [session, WITHDRAWN])}
+    own, of_other_people, models_messages = set[str](), set[str](), set[str]()
+    for author, substitute, text_id, is_message in db.execute(_TEXTS_BY_SEAT, [session]).fetchall():
+        if author in people and substitute is None:
+            (own if author == seat else of_other_people).add(text_id)
+        elif is_message:
+            models_messages.add(text_id)
+    # Equal texts are stored once, and what another person also typed stays theirs.
+    for text_id in own - of_other_people:
+        (words,) = db.execute("SELECT text FROM texts WHERE id = ?", [text_id]).fetchone()
+        quoting = db.execute(
+            "SELECT id FROM texts WHERE session = ? AND instr(text, ?)", [session, words]
+        ).fetchall()
+        db.conn.executemany(
+            "UPDATE texts SET text = ? WHERE id = ?",
+            [(ERASED_TEXT, each) for (each,) in quoting if each not in of_other_people],
+        )
+    if own:
+        # A model may have repeated their words in any form. Its moves are logged apart, and stay.
+        db.conn.executemany(
+            "UPDATE texts SET text = ? WHERE id = ?",
+            [(ERASED_TEXT, each) for each in models_messages - of_other_people],
+        )
+        db.execute(
+            "REPLACE INTO events SELECT session, seq, time, type, page, json_set("
+            " json_remove(data, '$.reasoning', '$.tool_call', '$.echo'), '$.reply', ?)"
+            " FROM events WHERE session = ? AND type = ?",
+            [ERASED_TEXT, session, Call.type],
+        )
 
 
 def erase_mentions(store: Store, participant: str, known_to: Store) -> None:

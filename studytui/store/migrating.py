@@ -1,16 +1,14 @@
-"""A step of the conversion to format 3: finds dropped chats among calls that nobody checked.
-
-It works from the log alone, so it needs no paradigm. Where the log leaves a request's words in
-doubt it takes the fewest, which raises no false alarm.
-"""
+"""The schema, as one step for each format. A released step is never edited: add another."""
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
 
-from sqlite_utils import Database
+from sqlite_utils import Database, Migrations
 
 from studytui.core.calls import Call
 from studytui.core.context_loss import ContextCheck
@@ -19,12 +17,66 @@ from studytui.core.pages import Page
 from studytui.core.playthrough import Step
 from studytui.core.records import Json
 
+APPLICATION_ID = int.from_bytes(b"STUI")
+
 _MAY_HOLD_REASONING = re.compile(r"[<\[◁]|\Aanalysis|\Afinal|assistant\w")
 """Later requests left such a reply's reasoning out."""
 _LEAST_SLOT = "Answer: <one option>"
 
+migrations = Migrations("studytui")
 
-def note_lost_context(db: Database) -> None:
+
+@migrations()
+def m001_event_log(db: Database) -> None:
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    _run_script(db, "001_format_1.sql")
+
+
+@migrations()
+def m002_second_format(db: Database) -> None:
+    _run_script(db, "002_format_2.sql")
+
+
+@migrations()
+def m003_third_format(db: Database) -> None:
+    _run_script(db, "003_format_3.sql")
+    _note_lost_context(db)
+
+
+@cache
+def own_definitions() -> dict[str, str]:
+    """The SQL of each table and view in a new file. Users and paradigms may add others."""
+    with closing(Database(memory=True, execute_plugins=False)) as new:
+        migrations.apply(new)
+        query = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view') AND name != ?"
+        return dict(new.execute(query, [migrations.migrations_table]))
+
+
+def _run_script(db: Database, name: str) -> None:
+    script = (Path(__file__).with_name("schema") / name).read_text(encoding="utf-8")
+    created = set(re.findall(r"CREATE (?:TABLE|VIEW) (\w+)", script))
+    for new in created - set(re.findall(r"DROP (?:TABLE|VIEW) (\w+)", script)):
+        _make_room_for(db, new)
+    db.executescript(script)
+
+
+def _make_room_for(db: Database, name: str) -> None:
+    """A user's table or a paradigm's view may have a name that a later format needs."""
+    query = "SELECT type, sql FROM sqlite_master WHERE lower(name) = ?"
+    for type_, sql in db.execute(query, [name]).fetchall():
+        if type_ == "table":
+            db.execute(f"ALTER TABLE {name} RENAME TO own_{name}")
+        else:
+            db.execute(f"DROP {type_} {name}")
+            db.execute(re.sub(name, f"own_{name}", sql, count=1, flags=re.IGNORECASE))
+
+
+def _note_lost_context(db: Database) -> None:
+    """Finds dropped chats among the calls that nobody checked.
+
+    It works from the log alone, so it needs no paradigm. Where the log leaves a request's words in
+    doubt it takes the fewest, which raises no false alarm.
+    """
     unchecked = db.execute(
         "SELECT id, role, content FROM sessions JOIN protocols ON hash = protocol"
         " WHERE EXISTS (SELECT 1 FROM events WHERE session = id AND type = ?"
