@@ -5,6 +5,7 @@ processor time, and hide the odd replies that `server_errors` reads.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -56,14 +57,19 @@ class _EndlessError(Exception):
 
 class Connection:
     def __init__(self, package_name: str, server: str, access: Access) -> None:
-        package = _imported(package_name)
         _refuse_socks(server)
+        # The certificates take a while to read, which another core can do meanwhile.
+        with ThreadPoolExecutor(1) as thread:
+            certificates = thread.submit(httpx2.create_ssl_context)
+            package = _imported(package_name)
         self._origin = httpx2.URL(server).origin
         self._access = access
         self._redactor = KeyRedactor(access.secrets)
         hooks = {"request": [self._hold_back_secrets], "response": [_raise_for_status]}
         try:
-            http = package.DefaultAioHttpClient(follow_redirects=False, event_hooks=hooks)
+            http = package.DefaultAioHttpClient(
+                verify=certificates.result(), follow_redirects=False, event_hooks=hooks
+            )
         except OSError as error:
             raise StudyError(
                 f"The certificates cannot be read ({error}).", "Check SSL_CERT_FILE, or unset it."

@@ -36,7 +36,7 @@ class ServerError:
 
 def reports_error(body: bytes) -> bool:
     """Whether a 200 holds an error. What the model had written by then is no answer."""
-    if not re.search(rb'"error"\s*:\s*[{"]', body):
+    if b'"error"' not in body or not re.search(rb'"error"\s*:\s*[{"]', body):
         return False
     error = _error_in(_object_in(body.decode(errors="replace")))
     return bool(error.get("message") or error.get("code"))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 
 from studytui.agents.budget import Spending, StopSignal
@@ -284,26 +285,30 @@ class _PlanRunner:
 
     async def _complete(self, job: SessionJob, earlier: Sequence[str]) -> str | None:
         """The ID of the place's completed session, which is played now if need be."""
-        with self._store.writing():
-            latest = latest_attempt(self._store, job.stored.hash, job.cell.population, job.place)
-            if latest:
-                self._claim(latest.session, job)
-            if latest and latest.status == Completed.type:
-                return latest.session
-            if follows_withdrawn(self._store, job.place):
-                self.progress.total -= job.cell.generations - job.generation + 1
-                self._runner.notify(
-                    "withdrawn", "Sessions that depend on someone who withdrew are not played."
-                )
-                return None
-            if job.cell.lineup.needs_person(job.generation):
-                self.progress.waiting += 1
-                return None
-            if latest and latest.status != UNFINISHED and not self._runner.retry_failed:
-                self.progress.failures["in an earlier run"] += 1
-                return None
-            session = self._open(job, latest)
-        return session.id if await self._play(job, session, earlier) else None
+        found = await self._runner.recorder.write(partial(self._look_up, job))
+        if not isinstance(found, LiveSession):
+            return found
+        return found.id if await self._play(job, found, earlier) else None
+
+    def _look_up(self, job: SessionJob) -> LiveSession | str | None:
+        """The session to play, or the ID of a completed one. None if there is to be neither."""
+        latest = latest_attempt(self._store, job.stored.hash, job.cell.population, job.place)
+        if latest:
+            self._claim(latest.session, job)
+        if latest and latest.status == Completed.type:
+            return latest.session
+        if follows_withdrawn(self._store, job.place):
+            self.progress.total -= job.cell.generations - job.generation + 1
+            self._runner.notify(
+                "withdrawn", "Sessions that depend on someone who withdrew are not played."
+            )
+        elif job.cell.lineup.needs_person(job.generation):
+            self.progress.waiting += 1
+        elif latest and latest.status != UNFINISHED and not self._runner.retry_failed:
+            self.progress.failures["in an earlier run"] += 1
+        else:
+            return self._open(job, latest)
+        return None
 
     def _claim(self, session: str, job: SessionJob) -> None:
         add_twin(self._store, session, job.place)
