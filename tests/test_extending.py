@@ -1,4 +1,4 @@
-"""The package of docs/packages.md, found through its entry points by real processes."""
+"""The package of docs/python.md, found through its entry points by real processes."""
 
 import re
 import subprocess
@@ -11,7 +11,7 @@ from tests.helpers import install, read_csv, studytui
 from tests.mock_server import completion
 
 GUIDES = {
-    "today": Path(__file__).parents[1] / "docs/packages.md",
+    "today": Path(__file__).parents[1] / "docs/python.md",
     "release-2": Path(__file__).with_name("data") / "release-2/extending.md",
 }
 

@@ -239,7 +239,7 @@ def test_what_the_first_release_imported_is_recognised(load, sql):
 
 
 def test_another_package_imports_as_its_guide_says(tmp_path, sql):
-    guide = (ROOT / "docs/packages.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     environment = install(tmp_path / "site", guide)
     (importer,) = re.findall(r"^class BetImporter.*?(?=^```)", guide, re.M | re.S)
     with (tmp_path / "site/gambles/__init__.py").open("a", encoding="utf-8") as package:
