@@ -63,7 +63,7 @@ async def open_station(
     clients = checked_clients(lineups)
     models = ModelWatch(clients, notify)
     try:
-        with Store(store.path) as writing:
+        with Store(store.path, purpose=None) as writing:
             async with Recorder(writing) as recorder:
                 yield Station(store, recorder, clients, models)
     finally:

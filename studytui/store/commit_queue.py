@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,7 +15,8 @@ from studytui.store.event_log import EventRow, event_rows, insert_events
 T = TypeVar("T")
 
 LOCK_TRY_S = 1.0
-"""How long the thread's try waits for the write lock. It tries for as long as someone waits."""
+"""How long one try waits for the write lock. With a thread, tries go on while someone waits."""
+LONGEST_LOCK_PAUSE_S = 0.02
 GATHERING_TURNS = 16
 """Of the event loop, in which more sessions can join a commit."""
 BUSY_SHARE = 0.7
@@ -105,7 +107,6 @@ class CommitQueue:
             self._writing = asyncio.create_task(self._write_all())
 
     async def _write_all(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._writes:
             if not self._thread and self._is_busy():
                 for _ in range(GATHERING_TURNS):
@@ -114,7 +115,7 @@ class CommitQueue:
             self._rows, self._writes = [], []
             try:
                 if self._thread:
-                    await loop.run_in_executor(self._thread, self._commit, rows, writes)
+                    await self._commit_in_thread(rows, writes)
                 else:
                     self._commit(rows, writes)
             except Exception as fault:
@@ -141,15 +142,38 @@ class CommitQueue:
         return False
 
     def _commit(self, rows: list[EventRow], writes: list[_Write]) -> None:
-        store = self._store
-        if not (rows or any(write.job for write in writes)):
-            return
-        with store.writing(LOCK_TRY_S if self._thread else None):
-            if rows:
-                insert_events(store, rows)
-            for write in writes:
-                if write.job:
-                    self._run(write, write.job)
+        if rows or any(write.job for write in writes):
+            with self._store.writing():
+                self._write(rows, writes)
+
+    async def _commit_in_thread(self, rows: list[EventRow], writes: list[_Write]) -> None:
+        """The thread only waits for the disk. After each statement it would wait for the GIL."""
+        if rows or any(write.job for write in writes):
+            with await self._begin() as transaction:
+                self._write(rows, writes)
+                commit = transaction.pop_all().close
+            # Shielded, so that no transaction is left open.
+            await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, commit))
+
+    async def _begin(self) -> ExitStack:
+        """Waits for the write lock without stopping the event loop. Closing the stack commits."""
+        transaction, began = ExitStack(), time.monotonic()
+        while True:
+            try:
+                transaction.enter_context(self._store.writing(wait_s=0))
+                return transaction
+            except DatabaseLockedError:
+                waited_s = time.monotonic() - began
+                if waited_s > LOCK_TRY_S:
+                    raise
+            await asyncio.sleep(min(waited_s / 4, LONGEST_LOCK_PAUSE_S))
+
+    def _write(self, rows: list[EventRow], writes: list[_Write]) -> None:
+        if rows:
+            insert_events(self._store, rows)
+        for write in writes:
+            if write.job:
+                self._run(write, write.job)
 
     def _run(self, write: _Write, job: Callable[[], Any]) -> None:
         connection = self._store.db.conn
