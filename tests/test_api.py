@@ -62,6 +62,7 @@ def test_a_faulty_participant_loses_nothing(short):
         ({}, "One participant"),
         ({"participant": last_option}, "needs a name"),
         ({"bot": "randon"}, "Did you mean 'random'"),
+        ({"bot": "random", "population": "a\nb"}, "not a usable population name"),
         ({"bot": "random", "n": 0}, "the argument n"),
         ({"model": {"model": "m", "temprature": 1}}, "Did you mean 'temperature'"),
     ],
@@ -77,6 +78,18 @@ def test_a_mistake_is_named_before_a_file_is_made(short, options, message):
 def test_a_margin_is_a_number_above_zero(short, size):
     with pytest.raises(studytui.StudyError, match="above 0"):
         studytui.compare(margins={"si": size})
+
+
+def test_python_reads_names_and_warns_as_the_commands_do(short, cli, caplog):
+    for bot in ("Random", "GREEDY"):
+        assert studytui.run(short, bot=bot, n=3).completed == 3
+    (short.parent / "plan.toml").write_text(
+        'protocols = ["short.toml"]\n[[hypotheses]]\nname = "h"\nmeasure = "si"\n'
+        'a = { population = "newcomers" }\nb = { population = "random" }\nexpect = "greater"'
+    )
+    command = cli("compare", "--study", "plan.toml", "--margin", "SI=2")
+    assert repr(studytui.compare(study="plan.toml", margins={"SI": 2})) == command.out
+    assert "newcomers" in command.err and caplog.messages == command.err.splitlines()
 
 
 def test_every_public_name_resolves_and_no_other():

@@ -1,10 +1,17 @@
-"""Runs each page's examples in order, in an empty folder, with a mock server for any model."""
+"""Runs each page's examples in order, in an empty folder, with a mock server for any model.
+
+A block with a file's name after its language is saved, and one marked `sh` is run. One marked
+`output` is a part of what the commands above it print, with … for any text that it leaves out.
+"""
 
 import re
 import shlex
 import subprocess
+import sys
 import tomllib
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,8 +23,8 @@ from tests.scripted_front_end import STOP, ScriptedFrontEnd, last_option
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-# That page's commands need its package, which test_extending installs.
-RUN_HERE = [page for page in PAGES if page.name != "packages.md"]
+IN_A_PACKAGE = "## A paradigm or bot in a package"
+"""The commands after this heading need its package, which test_extending installs."""
 SET_UP = ("python", "pip ", ".venv", "git ", "pytest", "export ")
 """Installing, variables, benchmarks and the test suite itself."""
 
@@ -36,16 +43,26 @@ def person(monkeypatch):
     monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
 
 
+@pytest.fixture
+def nobody_comes(monkeypatch):
+    """`serve` opens no port, and stops once it has printed its links."""
+
+    def listen(*address):
+        return nullcontext(SimpleNamespace(getsockname=lambda: address))
+
+    monkeypatch.setattr("studytui.web.server.listen", listen)
+    monkeypatch.setattr("studytui.web.server.run_server", lambda *given: given[-2]())
+
+
 @pytest.fixture(autouse=True)
 def less_work(monkeypatch, stand_in_writer):
-    """Other tests play long games, simulate power and save figures in full."""
+    """Other tests play long games and save figures in full."""
 
     def with_fewer_turns(path):
         content = read_toml(path)
         return content | {"turns": 60} if "turns" in content else content
 
     monkeypatch.setattr("studytui.catalog.read_toml", with_fewer_turns)
-    monkeypatch.setattr("studytui.analysis.power.STUDIES", 100)
     for suffix in ("png", "pdf"):
         monkeypatch.delitem(FORMATS, suffix)
 
@@ -60,21 +77,45 @@ def shortened(arguments):
     return [*arguments, "-n", 2] if len(arguments) == 2 else arguments
 
 
-@pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.stem)
+def blocks_of(page):
+    text = page.read_text("utf-8").partition(IN_A_PACKAGE)[0]
+    return re.findall(r"^```(\w*) ?(\S*)\n(.*?)^```", text, re.M | re.S)
+
+
+def shows(shown, printed):
+    """From the start of a line to the end of one. Where the others break depends on the screen."""
+    pattern = r"\s+".join(map(re.escape, shown.split())).replace("…", ".*?")
+    return bool(re.search(f"^ *{pattern} *$", printed, re.M | re.S))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 @pytest.mark.slow
-def test_the_examples_work(page, cli, server, sql, person, tmp_path):
-    blocks = re.findall(r"^```(\w*) ?(\S*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def test_the_examples_work_and_print_what_is_shown(
+    page, cli, server, sql, person, nobody_comes, tmp_path, monkeypatch
+):
+    # One stream, in the order that a terminal shows.
+    monkeypatch.setattr(sys, "stderr", sys.stdout)
+    blocks = blocks_of(page)
+    in_full = any(language == "output" for language, _, _ in blocks)
+    if not in_full:
+        monkeypatch.setattr("studytui.analysis.power.STUDIES", 100)
+    printed, commands, expected = {}, [], []
     for language, saved_as, code in blocks:
+        commands = re.findall(r"^studytui .*$", code, re.M) or commands
         if saved_as:
             (tmp_path / saved_as).parent.mkdir(exist_ok=True)
             (tmp_path / saved_as).write_text(code, encoding="utf-8")
         elif language == "sh":
             for part in filter(str.strip, re.split(r"^(studytui .*)$", code, flags=re.M)):
                 if part.startswith("studytui "):
-                    result = cli(*shortened(shlex.split(part, comments=True)[1:]))
-                    assert result.status == 0, f"{part}\n{result.err}"
+                    arguments = shlex.split(part, comments=True)[1:]
+                    result = cli(*(arguments if in_full else shortened(arguments)))
+                    assert result.status == 0, f"{part}\n{result.out}"
+                    printed.setdefault(part, result.out)
                 elif not part.strip().startswith(SET_UP):
                     subprocess.run(["sh", "-ec", part], check=True)
+        elif language == "output":
+            expected.append((commands, code))
         elif language == "python":
             exec(code, {})
         elif language == "sql":
@@ -89,6 +130,21 @@ def test_the_examples_work(page, cli, server, sql, person, tmp_path):
                 if "parts" in content:
                     del whole["protocols"]
                 parse_study(path, whole | content | {"lab": whole["lab"] | content.get("lab", {})})
+    # Last, since a page may open with the result of a command that it comes to later.
+    for commands, shown in expected:
+        said = "".join(printed[command] for command in commands)
+        assert shows(shown, said), f"The page shows:\n{shown}\nThe commands printed:\n{said}"
+
+
+@pytest.mark.parametrize("shown", ["n 30", "n 3", "30", "n 31 … 2", "m 2\n…\nn 30 of 30"])
+def test_output_that_differs_is_noticed(shown):
+    assert shows("n 30 of …\nm 2\n", printed := "title\nn 30 of 30  \nm 2\n")
+    assert not shows(shown, printed)
+
+
+def test_a_guide_shows_no_output_that_goes_unchecked():
+    for page in ROOT.glob("docs/guides/*.md"):
+        assert "text" not in [language for language, _, _ in blocks_of(page)], page.name
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

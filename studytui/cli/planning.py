@@ -115,7 +115,7 @@ def preregister(
     from studytui.api.results import study_plan
     from studytui.report.preregistration import preregistration
     from studytui.store.database import Store
-    from studytui.store.plans import ordinary_sessions, plan_versions
+    from studytui.store.history import ordinary_sessions, plan_versions
     from studytui.study.stored_rules import remember_plan
 
     plan = study_plan(study, db, tell)

@@ -122,17 +122,20 @@ def links(
     """
     from studytui.export.files import STANDARD
     from studytui.lab.admission import lab_of
+    from studytui.sheets.rows import read_ids
     from studytui.store.copies import note_copy
     from studytui.store.database import Store
     from studytui.store.links import Links
     from studytui.store.people import checked_id, lookup_key
     from studytui.web.address import Address
-    from studytui.web.id_list import read_ids
     from studytui.web.served import study_to_serve
 
     address = Address.parse(public_url or f"http://{LOOPBACK}:{DEFAULT_PORT}")
     name = lab_of(study_to_serve(study)[1]).name
-    ids = [*map(checked_id, recruitment_ids or ()), *(read_ids(id_file) if id_file else ())]
+    ids = list(recruitment_ids or ())
+    if id_file:
+        ids += read_ids(id_file)
+    ids = list(map(checked_id, ids))
     ids += [f"P{number:03}" for number in range(1, (count or 0) + 1)]
     if out and not (ids and out.suffix.casefold() == ".csv"):
         raise StudyError(
