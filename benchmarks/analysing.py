@@ -55,7 +55,7 @@ def measures_speedup(db: Path) -> float:
     import pandas as pd
 
     from studytui.catalog import find_paradigm
-    from studytui.paradigms.hiring.events import DECISIONS
+    from studytui.paradigms.hiring.script import DECISIONS
     from studytui.store.database import Store
     from studytui.store.played import read_rows, read_sessions
     from studytui.store.sessions import stored_protocols

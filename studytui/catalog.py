@@ -24,7 +24,6 @@ from studytui.core.settings_file import (
     validate,
 )
 from studytui.core.text import printable
-from studytui.tasks.files import with_files
 from studytui.tasks.loading import own_keys, paradigm_of_task, task_protocol
 from studytui.tasks.protocol import TaskProtocol
 
@@ -212,8 +211,8 @@ def load_protocol(
         if path.stem.casefold() in (*paradigm_names(), "chains"):
             raise StudyError(f"{path.stem} is a built-in name.", f"Rename {path}.")
         is_built_in = path in built_in_protocols().values()
-        content = with_files(path, content, find)
-        return task_protocol(path, path.stem if is_built_in else path.as_posix(), content, locate)
+        reference = path.stem if is_built_in else path.as_posix()
+        return task_protocol(path, reference, content, locate, find)
 
     written = paradigm_named_in(content).casefold()
     paradigm = next((known for known in paradigm_names() if known.casefold() == written), None)

@@ -26,8 +26,8 @@ from studytui.core.scoring import (
 )
 from studytui.core.tables import RT_MS, Column, table
 from studytui.core.text import placeholders
+from studytui.toolkit.bots import RandomBot
 from studytui.toolkit.chains import ChainParadigm, ChainProtocol, logged
-from studytui.toolkit.random_bot import RandomBot
 from studytui.toolkit.randomness import stream
 
 __all__ = [

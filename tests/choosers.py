@@ -4,8 +4,7 @@ import json
 
 import numpy as np
 
-from studytui.paradigms.hiring.early_luck import early_luck
-from studytui.paradigms.hiring.learner import fitted_learner
+from studytui.paradigms.hiring.learner import early_luck, fitted_learner
 from studytui.paradigms.hiring.rounds import read_rounds
 from studytui.paradigms.hiring.scoring import HiringScoring
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from studytui.catalog import load_protocol
 from studytui.paradigms.ingroup import PARADIGM
-from studytui.paradigms.ingroup.network import Dealing
+from studytui.paradigms.ingroup.pages import Dealing
 from studytui.paradigms.ingroup.script import IngroupScript
 from tests.in_memory import play_script
 

@@ -11,11 +11,11 @@ from studytui.catalog import load_protocol, paradigm_of
 from studytui.core.engine import Response
 from studytui.core.playthrough import Playthrough
 from studytui.core.population import Population
-from studytui.paradigms.advised.bots import EitherSeat
+from studytui.paradigms.advised import EitherSeat
 from studytui.paradigms.hiring.bots import GreedyBot
 from studytui.store.database import Store
 from studytui.store.sessions import read_log
-from studytui.toolkit.random_bot import RandomBot
+from studytui.toolkit.bots import RandomBot
 from tests.helpers import (
     exported,
     make_protocol,

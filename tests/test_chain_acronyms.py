@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from studytui.catalog import load_protocol
+from studytui.paradigms.acronyms.protocol import _from_wordfreq, acronym_of
 from studytui.paradigms.acronyms.script import ValidExample, select
-from studytui.paradigms.acronyms.words import _from_wordfreq, acronym_of
 from tests.helpers import make_protocol, write_protocol
 from tests.in_memory import play_chain
 from tests.mock_server import form_filler

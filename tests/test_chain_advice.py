@@ -11,8 +11,12 @@ import pytest
 from matplotlib.figure import Figure
 
 from studytui.catalog import load_protocol, paradigm_of
-from studytui.paradigms.hiring_chain.drawing import Generation, chain_drawing
-from studytui.paradigms.hiring_chain.inheritance import overlap, overlap_with_strangers
+from studytui.paradigms.hiring_chain.scoring import (
+    Generation,
+    chain_drawing,
+    overlap,
+    overlap_with_strangers,
+)
 from tests.helpers import make_protocol, write_protocol
 from tests.in_memory import play_chain
 from tests.mock_server import completion, form_filler

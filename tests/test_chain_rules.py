@@ -10,9 +10,9 @@ from scipy.stats import entropy
 
 from studytui import StudyError
 from studytui.catalog import load_protocol, paradigm_of
-from studytui.paradigms.acre.pages import RulePages
 from studytui.paradigms.acre.protocol import INPUTS, RULES, correct, light, with_screen_off
 from studytui.paradigms.acre.scoring import rule_entropy
+from studytui.paradigms.acre.script import read_input
 from tests.helpers import make_protocol, write_protocol
 from tests.in_memory import play_chain
 
@@ -92,7 +92,7 @@ def test_a_bots_entropy_is_that_of_the_exact_posterior(cli, tmp_path):
     ],
 )
 def test_objects_are_read_as_typed_or_not_at_all(written, present):
-    assert RulePages(load_protocol("acre")).read_input(written) == present
+    assert read_input(load_protocol("acre"), written) == present
 
 
 def test_wrong_examples_are_passed_on_and_invalid_ones_only_counted(tmp_path):

@@ -12,8 +12,7 @@ from scipy import stats
 
 from studytui.core.scoring import named_rows
 from studytui.paradigms.ingroup import PARADIGM
-from studytui.paradigms.ingroup.game import MEMBER_COLUMNS, TURN_COLUMNS, Game
-from studytui.paradigms.ingroup.measures import assortativity
+from studytui.paradigms.ingroup.measures import MEMBER_COLUMNS, TURN_COLUMNS, Game, assortativity
 from studytui.paradigms.ingroup.script import MEMBERS, TURNS
 from tests.helpers import read_csv, write_protocol
 from tests.ingroup_games import bot, built_in, changed, play

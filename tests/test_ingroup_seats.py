@@ -13,7 +13,7 @@ from studytui.core.engine import play_session
 from studytui.lab.flow import play_protocol
 from studytui.lab.seating import SeatingOptions, seat_person
 from studytui.lab.station import open_station
-from studytui.paradigms.ingroup.bots import Reciprocator
+from studytui.paradigms.ingroup import Reciprocator
 from studytui.store.database import Store
 from studytui.store.sessions import read_log
 from studytui.study.players import Mix

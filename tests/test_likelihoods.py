@@ -15,8 +15,7 @@ from studytui.agents.shadow import is_asked_of_shadows
 from studytui.analysis.lapses import fit_lapse_rate, with_lapses
 from studytui.catalog import find_bots, paradigm_of
 from studytui.core.answers import Choice
-from studytui.toolkit.choice_rules import highest_beta_draw, highest_normal_draw
-from studytui.toolkit.random_bot import RandomBot
+from studytui.toolkit.bots import RandomBot, highest_beta_draw, highest_normal_draw
 from tests.helpers import make_protocol, record_person, write_protocol
 from tests.studies import SURVEY
 

@@ -7,7 +7,7 @@ import pytest
 import studytui
 from studytui.catalog import load_protocol, paradigm_of
 from studytui.core.playthrough import Playthrough
-from studytui.toolkit.random_bot import RandomBot
+from studytui.toolkit.bots import RandomBot
 from tests.helpers import make_protocol, write_protocol
 from tests.in_memory import play_chain
 from tests.lab_helpers import take_visit, write_study

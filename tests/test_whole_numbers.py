@@ -7,9 +7,9 @@ import pytest
 
 from studytui.agents.formats import format_fields, format_instruction
 from studytui.agents.reader import read_answer
-from studytui.core.prompts import Prompts
+from studytui.core.interface import Prompts
 from studytui.extending import Number, Page
-from studytui.toolkit.random_bot import RandomBot
+from studytui.toolkit.bots import RandomBot
 from tests.app_driver import asking
 from tests.lab_helpers import LAB, write_study
 

@@ -7,7 +7,7 @@ from random import Random
 
 from studytui.core.answers import Choice, FieldAnswer, Number, Question, Scale, takes_whole_numbers
 from studytui.core.records import Json
-from studytui.toolkit.random_bot import NARROWEST_ROUNDED_RANGE
+from studytui.toolkit.bots import NARROWEST_ROUNDED_RANGE
 
 WIDEST_RANGE = 100
 """Of a number whose values count as options. Each costs a step of the model."""

@@ -1,8 +1,9 @@
 """A measure is declared once, on the function that computes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from math import inf
+from math import inf, nan
+from statistics import fmean
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -101,3 +102,8 @@ class MeasureList(list[Measure]):
 
 def _as_function(value: Any) -> Callable[[Any], Any]:
     return value if callable(value) else lambda _: value
+
+
+def mean(values: Iterable[float]) -> float:
+    """Undefined if there are no values."""
+    return fmean(found) if (found := list(values)) else nan

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
+from pkgutil import resolve_name
 from random import Random
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -65,7 +66,9 @@ class Paradigm(ABC, Generic[P, S]):
     tables: tuple[EventTable, ...]
     """Each becomes a view in the database and a CSV file in the export."""
     measures: Sequence["Measure"] = ()
-    """Functions of one session. A paradigm that needs more overrides `scoring` instead."""
+    """Functions of one session. A paradigm that needs more has a `Scoring` of its own."""
+    scoring_type: str = "studytui.core.scoring:Scoring"
+    """Where its `Scoring` is. That is imported late, so that playing never waits for NumPy."""
     protocol_folder: Path | None = None
     """Where another package keeps protocols that are to be found by name."""
     seats_are_alike: bool = False
@@ -81,10 +84,8 @@ class Paradigm(ABC, Generic[P, S]):
     def script(self, protocol: P, schedule: S) -> Script: ...
 
     def scoring(self, protocol: P) -> "Scoring[P]":
-        """The protocol's measures. Import them here, so that playing never waits for NumPy."""
-        from studytui.core.scoring import Scoring
-
-        return Scoring(protocol, self.measures, self.tables, self.generations(protocol))
+        make: type[Scoring[P]] = resolve_name(self.scoring_type)
+        return make(protocol, self.measures, self.tables, self.generations(protocol))
 
     def seats(self, protocol: P) -> int:
         return 1

@@ -3,17 +3,16 @@
 from collections import namedtuple
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from math import nan
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypeVar
 
 from studytui.core.events import Completed
-from studytui.core.lineage import Lineage
 from studytui.core.measures import Measure as Measure
 from studytui.core.protocol import Protocol
 from studytui.core.tables import Column, EventTable, table
@@ -33,7 +32,39 @@ ReadSessions = Callable[[EventTable, Sequence[str]], Iterator[Rows]]
 The columns of `session_list`, such as `chain` and `generation`, can be named too.
 """
 
-_COMPLETIONS = table("completions", "One row per completed session", Completed)
+COMPLETIONS = table("completions", "One row per completed session", Completed)
+
+
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Scored sessions as chains, which are then the unit of every test and interval."""
+
+    positions: Ints
+    """Each session's position, indexed [chain, generation], or ABSENT."""
+    schedules: list[int]
+    """Each chain's schedule."""
+
+    @classmethod
+    def of(cls, places: Iterable[tuple[int, str, int]], generations: int) -> Self:
+        """From each session's schedule, chain and generation."""
+        chains: dict[tuple[int, str], list[int]] = {}
+        for position, (schedule, chain, generation) in enumerate(places):
+            chains.setdefault((schedule, chain), [ABSENT] * generations)[generation - 1] = position
+        positions = np.array(list(chains.values()), dtype=np.int64).reshape(-1, generations)
+        return cls(positions, [schedule for schedule, _ in chains])
+
+    @cached_property
+    def complete_chains(self) -> Ints:
+        """The rows of the chains that have every generation."""
+        return np.flatnonzero((self.positions != ABSENT).all(axis=1))
+
+    @property
+    def complete(self) -> Ints:
+        """The positions of those chains' sessions, indexed [chain, generation]."""
+        return self.positions[self.complete_chains]
 
 
 @dataclass(frozen=True)
@@ -164,6 +195,8 @@ class Scoring(Generic[P]):
 
     task: str = ""
     """What a sentence calls it, such as "the hiring game". By default, "the PARADIGM task"."""
+    declared: Sequence[Measure] = ()
+    """Its own measures, which come before any that it is given."""
     derived: tuple[DerivedTable, ...] = ()
     prefers_ranks: bool = False
     """Paired contrasts and tests against chance take their p from Wilcoxon's signed-rank test."""
@@ -173,12 +206,12 @@ class Scoring(Generic[P]):
     def __init__(
         self,
         protocol: P,
-        measures: Iterable[Measure],
+        measures: Iterable[Measure] = (),
         tables: Sequence[EventTable] = (),
         generations: int | None = None,
     ) -> None:
         self.protocol, self._tables, self._generations = protocol, tables, generations
-        applying = [measure for measure in measures if measure.applies(protocol)]
+        applying = [each for each in (*self.declared, *measures) if each.applies(protocol)]
         self.headline = [each for each in applying if each.is_headline(protocol)] or applying
         self.measures = list(dict.fromkeys([*self.headline, *applying]))
         """In the order in which they are shown."""
@@ -252,7 +285,7 @@ def named_rows(
 
 
 def read_lineage(read: ReadSessions, generations: int) -> Lineage:
-    places = read(_COMPLETIONS, ("schedule", "chain", "generation"))
+    places = read(COMPLETIONS, ("schedule", "chain", "generation"))
     return Lineage.of((rows[0] for rows in places), generations)
 
 

@@ -15,7 +15,7 @@ from studytui.study.lab_settings import Lab
 from studytui.study.lab_words import LabWords
 from studytui.study.language import language_named
 from studytui.study.lobby_settings import LobbySettings
-from studytui.toolkit.notices import notice_page
+from studytui.toolkit.notices import worded_page
 
 LONGEST_TYPED_ID = 60
 
@@ -100,7 +100,7 @@ def others_page(words: Interface, seats: Sequence[Kind], lost: Sequence[SeatLost
 
 def lobby_instructions(lab: Lab) -> list[Page]:
     texts = lab.lobby.instructions if lab.lobby else ()
-    return [notice_page("instructions", text, {}) for text in texts]
+    return [worded_page("instructions", text, {}) for text in texts]
 
 
 def lobby_page(lab: Lab, lobby: LobbySettings, missing: int, paused: bool) -> Page:

@@ -17,7 +17,7 @@ from studytui.tasks.definition import MistakeError, Task
 from studytui.tasks.playing import Play
 from studytui.tasks.protocol import IDENTIFIER, Recorded, TaskProtocol, Value
 from studytui.tasks.source import shows_hidden
-from studytui.toolkit.random_bot import number_at
+from studytui.toolkit.bots import number_at
 
 MOST_STEPS = 50_000
 EXTREME_ANSWERS = 200

@@ -8,24 +8,37 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from string import Formatter
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    create_model,
+)
 
 from studytui.core.errors import StudyError, suggest
+from studytui.core.numbers import parse_number
+from studytui.core.paradigm import FindFile
 from studytui.core.protocol import Protocol
 from studytui.core.records import Json, Record
 from studytui.core.settings_file import Key, validate
-from studytui.core.text import printable
+from studytui.core.text import listed, printable
 from studytui.tasks.checking import rows_by_seat, try_out, values_of
-from studytui.tasks.chosen import choose, is_chosen
 from studytui.tasks.definition import MistakeError, Task, blaming
 from studytui.tasks.paradigm import TaskParadigm
 from studytui.tasks.protocol import FILE_NAME, Procedure, TaskFile, TaskProtocol
-from studytui.tasks.source import Source
+from studytui.tasks.source import Source, choose, is_chosen
 
 BuiltIn = Callable[[], Mapping[str, Path]]
 """Gives the files that are found by name."""
+
+MOST_ROWS = 50_000
+MOST_BYTES = 50_000_000
+_DECIMAL_COMMA = re.compile(r"\D?(0,\d+|[\d.]+,\d\d?)")
 
 _LOADED: dict[tuple[str, Procedure], Task] = {}
 """A process goes on with the code that it loaded, even if the file is edited meanwhile."""
@@ -53,7 +66,7 @@ def _as_figure(figure: object) -> object:
 
 
 def task_protocol(
-    path: Path, reference: str, content: Json, locate: Callable[[Key], str]
+    path: Path, reference: str, content: Json, locate: Callable[[Key], str], find: FindFile
 ) -> TaskProtocol:
     """Tries the task out with these keys. `reference` is how to find its file again."""
     source = Source(path)
@@ -64,7 +77,7 @@ def task_protocol(
     source.refuse_showing(task.hidden)
     with blaming(source.file, lambda: task.code.co_firstlineno):
         model = _model_of(task)
-    valid = validate(model, content, locate).stored()
+    valid = validate(model, _with_files(task, content, find), locate).stored()
     file = TaskFile(path=reference, source=task.source)
     protocol = TaskProtocol.model_validate(
         {"seats": task.seats, "procedure": task.procedure, "task_file": file} | valid
@@ -186,3 +199,37 @@ def _on_disk(name: str, procedure: Procedure, file: TaskFile, built_in: BuiltIn)
     same = [source for source in sources.values() if source.procedure == procedure]
     later = [source for path, source in sources.items() if path.stem == name]
     return (same or later)[0].run() if same or later else None
+
+
+def _with_files(task: Task, content: Json, find: FindFile) -> Json:
+    """A key that lists pydantic models may name a file. The rows are stored, and not the name."""
+    read = {}
+    for key, hint in get_type_hints(task.function).items():
+        if get_origin(hint) is list and isinstance(name := content.get(key), str):
+            row = get_args(hint)[0]
+            if isinstance(row, type) and issubclass(row, BaseModel):
+                read[key] = _rows_in(find([key], name), row)
+    return content | read
+
+
+def _rows_in(path: Path, row: type[BaseModel]) -> list[Json]:
+    from studytui.sheets.rows import read_rows
+
+    fields = row.model_fields
+    needed = [name.casefold() for name, field in fields.items() if field.is_required()]
+    rows = read_rows(path, needed, most_rows=MOST_ROWS, most_bytes=MOST_BYTES)
+    if missing := [name for name in needed if name not in rows[0]]:
+        raise StudyError(
+            f"{path} has no column {listed(missing)}.", f"Its header needs {listed(needed)}."
+        )
+    found: list[Json] = [
+        {name: cell for name in fields if (cell := each.get(name.casefold()))} for each in rows
+    ]
+    texts = [n for n, f in fields.items() if str in (f.annotation, *get_args(f.annotation))]
+    numbers = [(each, name) for each in found for name in each if name not in texts]
+    # One 0,25 tells how to read every 1,250.
+    language = "de" if any(_DECIMAL_COMMA.fullmatch(each[name]) for each, name in numbers) else ""
+    for each, name in numbers:
+        if (number := parse_number(each[name], language)) is not None:
+            each[name] = number
+    return found

@@ -13,17 +13,14 @@ from math import isnan, nan
 from statistics import StatisticsError, fmean
 from typing import Any
 
-from studytui.core.events import Completed
 from studytui.core.measures import Measure, MeasureList
 from studytui.core.records import Json
-from studytui.core.scoring import ReadSessions, Scores, Scoring, named_rows
-from studytui.core.tables import EventTable, table
+from studytui.core.scoring import COMPLETIONS, ReadSessions, Scores, Scoring, named_rows
+from studytui.core.tables import EventTable
 from studytui.core.text import listed
-from studytui.tasks.chosen import how_to_choose
 from studytui.tasks.definition import Formula, MistakeError, Task, blaming
 from studytui.tasks.protocol import TaskFile, TaskProtocol, Value
-
-_SESSIONS = table("completions", "One row per completed session", Completed)
+from studytui.tasks.source import how_to_choose
 
 
 @dataclass(frozen=True)
@@ -148,7 +145,7 @@ class TaskScoring(Scoring[TaskProtocol]):
     def played(self, read: ReadSessions) -> Iterator[Session]:
         occupant = ["kind", "participant"]
         names = [*(column.name for column in self._records.columns), *occupant]
-        players = named_rows(read, _SESSIONS, occupant)
+        players = named_rows(read, COMPLETIONS, occupant)
         for own, rows in zip(players, named_rows(read, self._records, names), strict=True):
             yield Session(self.protocol, own[0], rows)
 

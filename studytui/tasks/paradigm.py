@@ -12,12 +12,12 @@ from studytui.core.paradigm import Bot, Bots, Paradigm, SessionEvents
 from studytui.core.playthrough import Script
 from studytui.core.records import content_hash
 from studytui.core.tables import BROWSER_RT_MS, RT_MS, SUBSTITUTE, Column, ColumnType, EventTable
-from studytui.tasks.chosen import how_to_choose
 from studytui.tasks.definition import Task
 from studytui.tasks.importing import RecordImporter
 from studytui.tasks.playing import Play, RuleBot
 from studytui.tasks.protocol import Luck, Recorded, TaskFile, TaskProtocol, Value
-from studytui.toolkit.random_bot import RandomBot
+from studytui.tasks.source import how_to_choose
+from studytui.toolkit.bots import RandomBot
 
 if TYPE_CHECKING:
     from studytui.core.scoring import Scoring

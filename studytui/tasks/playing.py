@@ -1,12 +1,14 @@
-"""Runs a task's function as a script, and its rules as bots."""
+"""Runs a task's function as a script with its luck, and its rules as bots."""
 
-from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from copy import deepcopy
+from dataclasses import dataclass
 from math import isfinite
 from random import Random
+from statistics import NormalDist
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 from studytui.core.answers import Answer, Choice, Form, Number, Scale, Text
 from studytui.core.conversation import conversation
@@ -15,11 +17,56 @@ from studytui.core.free_text import marked
 from studytui.core.pages import Page
 from studytui.core.paradigm import Bot
 from studytui.core.playthrough import About, Script
-from studytui.tasks.chance import Chance
+from studytui.core.records import content_hash, to_json
 from studytui.tasks.definition import Task, blaming
 from studytui.tasks.protocol import Recorded, TaskProtocol
 from studytui.tasks.steps import Conversation, Private, Seat, Shown, Values, plain
-from studytui.toolkit.random_bot import RandomBot
+from studytui.toolkit.bots import RandomBot
+
+T = TypeVar("T")
+
+
+class Chance:
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self.draws: Counter[str] = Counter()
+        """How many each stream has given."""
+
+    def __call__(self, purpose: str, *labels: object) -> "Stream":
+        return Stream(self, to_json([purpose, *map(plain, labels)]))
+
+    def draw(self, stream: str) -> float:
+        self.draws[stream] += 1
+        digits = content_hash([self._key, stream, self.draws[stream]])[:13]
+        return (int(digits, 16) + 0.5) / 16**13
+
+
+@dataclass(frozen=True)
+class Stream:
+    chance: Chance
+    name: str
+
+    def random(self) -> float:
+        """Between 0 and 1."""
+        return self.chance.draw(self.name)
+
+    def uniform(self, low: float, high: float) -> float:
+        return low + (high - low) * self.random()
+
+    def randint(self, low: int, high: int) -> int:
+        return self.choice(range(low, high + 1))
+
+    def gauss(self, mean: float, sd: float) -> float:
+        # Rounded, since the last digits of a logarithm differ between computers.
+        return mean + sd * round(NormalDist().inv_cdf(self.random()), 9)
+
+    def choice(self, items: Iterable[T]) -> T:
+        listed = items if isinstance(items, range) else list(items)
+        return listed[int(self.random() * len(listed))]  # type: ignore[return-value]
+
+    def shuffled(self, items: Iterable[T]) -> list[T]:
+        return sorted(items, key=lambda _: self.random())
+
 
 Asking = Generator[Any, Any, Any]
 

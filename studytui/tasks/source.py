@@ -4,9 +4,12 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+
+from platformdirs import user_state_path
 
 from studytui.core.records import content_hash
 from studytui.core.settings_file import MAX_FILE_BYTES, read_text
@@ -176,3 +179,25 @@ def _outline(node: object, words: list[str]) -> object:
 
 def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def choose(path: Path) -> None:
+    # With no home folder to write to, a task still plays, and results do without its file.
+    with suppress(OSError):
+        _mark_of(path).parent.mkdir(parents=True, exist_ok=True)
+        _mark_of(path).touch()
+
+
+def is_chosen(path: Path) -> bool:
+    return _mark_of(path).exists()
+
+
+def how_to_choose(name: str) -> str:
+    return (
+        "Work in that file's folder. If you have never run it there, read it, and then allow it "
+        f"with: studytui protocols preview {name}.py."
+    )
+
+
+def _mark_of(path: Path) -> Path:
+    return user_state_path("studytui") / "tasks" / content_hash(path.resolve().as_uri())

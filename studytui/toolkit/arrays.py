@@ -1,8 +1,5 @@
 """Arithmetic in which an undefined value is NaN."""
 
-from collections.abc import Iterable
-from math import nan
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,11 +9,6 @@ from studytui.core.scoring import Floats, Ints
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[Any]
-
-
-def mean(values: Iterable[float]) -> float:
-    """Undefined if there are no values."""
-    return fmean(found) if (found := list(values)) else nan
 
 
 def ratio(top: Numbers, bottom: Numbers) -> Floats:

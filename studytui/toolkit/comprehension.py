@@ -5,15 +5,15 @@ from typing import Annotated, Any, Generic, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
 
-from studytui.core.answers import Choice, Option
 from studytui.core.errors import suggest
 from studytui.core.events import Checked, Event, ScreenedOut
 from studytui.core.pages import INSTRUCTIONS, Page
+from studytui.core.playthrough import Script
 from studytui.core.protocol import KeyProblem
 from studytui.core.records import Record
 from studytui.core.tables import table
 from studytui.core.text import counted, placeholders
-from studytui.toolkit.notices import Notice, T, paragraphs
+from studytui.toolkit.notices import Notice, T, choice_among, paragraphs
 
 CHECK = "check"
 """The name of the check's question pages, and the thread of all its pages."""
@@ -72,8 +72,18 @@ class Check(Record, Generic[T]):
         )
 
 
+def instruct(
+    instructions: Sequence[Page], check: Check[Any] | None, values: Mapping[str, object]
+) -> Script:
+    """The instructions, then any check of them. It returns what `run_check` does."""
+    yield from instructions
+    if check:
+        return (yield from run_check(check, instructions, values))
+    return None
+
+
 def run_check(
-    check: Check[Any], instructions: Sequence[Page], values: Mapping[str, object], seat: int = 0
+    check: Check[Any], instructions: Sequence[Page], values: Mapping[str, object]
 ) -> Generator[Page | Event, Any, Page | None]:
     """Returns a closing page if the participant is screened out. The script must then return it.
 
@@ -84,7 +94,7 @@ def run_check(
         assert text, "a valid check has the pages that it needs"
         body = paragraphs(text.body, "\n".join(f"- {line}" for line in listed))
         title, body = text.title.format_map(values), body.format_map(values)
-        return Page(name="check_result", title=title, body=body, seat=seat, thread=CHECK)
+        return Page(name="check_result", title=title, body=body, thread=CHECK)
 
     missed = check.questions
     for attempt in range(1, check.attempts + 1):
@@ -94,7 +104,7 @@ def run_check(
                 yield page.model_copy(update={"thread": CHECK, "system": None})
         asked, missed = missed, {}
         for number, (name, question) in enumerate(asked.items(), start=1):
-            answer = yield _question_page(check, question, number, len(asked), values, seat)
+            answer = yield _question_page(check, question, number, len(asked), values)
             if answer != question.answer.format_map(values):
                 missed[name] = question
         yield Checked(attempt=attempt, wrong=tuple(missed), passed=not missed)
@@ -115,17 +125,15 @@ def _question_page(
     number: int,
     total: int,
     values: Mapping[str, object],
-    seat: int,
 ) -> Page:
-    options = tuple(Option(name=option.format_map(values)) for option in question.options)
+    options = (option.format_map(values) for option in question.options)
     return Page(
         name=CHECK,
         title=check.title.format_map(values),
         status=tuple(part.format(number=number, total=total) for part in check.status),
         progress=round((number - 1) / total, 4),
-        answer=Choice(question=question.question.format_map(values), options=options),
+        answer=choice_among(question.question.format_map(values), options),
         facts={STATED: question.answer.format_map(values)},
-        seat=seat,
         thread=CHECK,
         sees=(INSTRUCTIONS, CHECK),
     )

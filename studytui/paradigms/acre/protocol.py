@@ -37,7 +37,9 @@ class Example(NamedTuple):
 
 def light(rule: Rule, present: Input) -> State:
     states = {rule[position] for position in present}
-    return "on" if "on" in states else "undetermined" if "undetermined" in states else "off"
+    if "on" in states:
+        return "on"
+    return "undetermined" if "undetermined" in states else "off"
 
 
 def correct(rule: Rule, examples: Iterable[Example]) -> int:
@@ -118,6 +120,11 @@ class RulesProtocol(ChainTaskProtocol):
     hypothesis_search: RevisePage
     write: ExamplesForm
     closing: Notice[TaskText]
+
+    @property
+    def values(self) -> dict[str, object]:
+        """What fills the placeholders that any of its texts may have."""
+        return {"objects": ", ".join(self.objects), "written": self.written_examples}
 
     @model_validator(mode="after")
     def _hint_exists(self) -> Self:

@@ -131,9 +131,7 @@ _INTERACTIONS = {
 
 class RulesScoring(Scoring[RulesProtocol]):
     task = "the rule-learning chain"
-
-    def __init__(self, protocol: RulesProtocol) -> None:
-        super().__init__(protocol, MEASURES, generations=protocol.generations)
+    declared = MEASURES
 
     def played(self, read: ReadSessions) -> Iterator[Learned]:
         rules = named_rows(read, RULES_STATED, (*_COLUMNS, *STATE_COLUMNS))

@@ -1,16 +1,103 @@
-"""The keys of an acronym protocol, and what is drawn for it ahead of time."""
+"""What makes an acronym valid and easy, the keys of a protocol, and a chain's draws.
 
+An example is an acronym, then words that have its letters as their initials.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
-from studytui.core.protocol import KeyProblem, Schedule
+from studytui.core.errors import StudyError, how_to_install, suggest
+from studytui.core.protocol import KeyProblem, Name, Schedule
 from studytui.core.records import Record, added_later
 from studytui.core.text import placeholders
-from studytui.paradigms.acronyms.words import WordList, acronym_of
 from studytui.toolkit.chains import ChainTaskProtocol
 from studytui.toolkit.notices import Notice
 from studytui.toolkit.randomness import stream
+
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
+_LIST_NUMBER = re.compile(r"\A\W*\d+[.)]")
+_DOTTED = re.compile(r"\A\W*(?:[^\W\d_]\.)+(?:[^\W\d_](?=\s*:))?")
+
+
+# Every generation reads all that its chain has written.
+@lru_cache(maxsize=2**16)
+def acronym_of(written: str) -> str | None:
+    """In lower case. None unless it is one line with a word for each of two or more letters."""
+    text = _LIST_NUMBER.sub("", unicodedata.normalize("NFKC", written).lower())
+    text = _DOTTED.sub(lambda letters: letters[0].replace(".", "") + " ", text)
+    acronym, *words = _WORD.findall(text) or [""]
+    # A hyphenated word may stand for one letter, or for one in each part.
+    _, *compounds = _WORD.findall(re.sub(r"(?<=\w)-(?=\w)", "", text)) or [""]
+    spelt = {"".join(word[0] for word in reading) for reading in (words, compounds)}
+    is_sound = acronym.isalpha() and len(acronym) > 1 and len(written.splitlines()) == 1
+    return acronym if is_sound and acronym in spelt else None
+
+
+def first_line(written: str) -> str:
+    """A field is one line. A model's remarks after the form end up in the last one."""
+    return written.strip().splitlines()[0]
+
+
+def is_misread(written: str) -> bool:
+    """Whether the first line is a valid example, but not the one that was written."""
+    line, *later = written.strip().splitlines()
+    before, colon, _ = _LIST_NUMBER.sub("", line).partition(":")
+    # "AS A: Sample" would be taken for AS, and "AB: Any Bus" for all of "AB: Any Bus\\nStop".
+    is_split = bool(colon) and len(_WORD.findall(before.replace(".", ""))) > 1
+    runs_on = bool(later and later[0].strip("` "))
+    return acronym_of(line) is not None and (is_split or runs_on)
+
+
+class WordList(Record):
+    language: Name
+    size: StrictInt = Field(ge=1, le=100_000)
+    words: str | None = Field(default=None, min_length=1)
+    """The commonest first, with white space between them."""
+    source: Name | None = None
+    """What a paper's methods should call the list."""
+
+    def filled(self) -> Self:
+        """With wordfreq's words, unless it has some.
+
+        They are stored with the protocol, so a session replays with any version or with none.
+        """
+        if self.words:
+            return self
+        words = _from_wordfreq(self.language, self.size)
+        return self.model_copy(update={"words": words, "source": f"wordfreq, {self.language}"})
+
+    def ranks(self) -> dict[str, int]:
+        """From 1. Keep the result, since finding it in the cache compares the whole list."""
+        return _ranks(self.filled().words, self.size)
+
+
+@lru_cache(maxsize=4)
+def _ranks(words: str, size: int) -> dict[str, int]:
+    distinct = list(dict.fromkeys(words.lower().split()))
+    return {word: rank for rank, word in enumerate(distinct[:size], start=1)}
+
+
+@lru_cache(maxsize=4)
+def _from_wordfreq(language: str, size: int) -> str:
+    try:
+        import wordfreq
+    except ImportError as missing:
+        raise StudyError(
+            "The acronym task needs a list of common words, and wordfreq is not installed.",
+            "Put a list of your own in the protocol, as word_list.words, or use that of wordfreq. "
+            + how_to_install("acronyms"),
+        ) from missing
+    if language not in (languages := wordfreq.available_languages()):
+        raise StudyError(
+            f"wordfreq has no list for word_list.language = '{language}'.",
+            suggest(language, sorted(languages)),
+        )
+    return " ".join(wordfreq.top_n_list(language, size))
+
 
 Filter = Literal["latest", "random", "easy", "hard", "easy-long", "easy-short"]
 Count = Annotated[StrictInt, Field(ge=1, le=100)]

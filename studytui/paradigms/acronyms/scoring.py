@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from studytui.core.measures import MeasureList
+from studytui.core.measures import MeasureList, mean
 from studytui.core.scoring import ReadSessions, Scores, Scoring, named_rows
 from studytui.core.text import counted
 from studytui.paradigms.acronyms.protocol import AcronymsProtocol
 from studytui.paradigms.acronyms.script import ACRONYMS
-from studytui.toolkit.arrays import mean
 
 Examples = Sequence[Any]
 """One session's rows of `ACRONYMS`."""
@@ -41,6 +40,7 @@ def _written(protocol: AcronymsProtocol) -> int:
     headline=True,
     higher_means="more of the acronyms written were common words",
     scale=_word_list,
+    bounds=(0, 1),
 )
 def ratio_easy(examples: Examples) -> float:
     return mean(each.easy for each in examples if each.valid)
@@ -75,9 +75,7 @@ def repeated_acronyms(examples: Examples) -> int:
 
 class AcronymsScoring(Scoring[AcronymsProtocol]):
     task = "the acronym chain"
-
-    def __init__(self, protocol: AcronymsProtocol) -> None:
-        super().__init__(protocol, MEASURES, generations=protocol.generations)
+    declared = MEASURES
 
     def played(self, read: ReadSessions) -> Iterable[Examples]:
         return named_rows(read, ACRONYMS, ("valid", "repeated", "easy", "rank", "length"))

@@ -6,13 +6,18 @@ from typing import Annotated, Any, NamedTuple
 from studytui.core.answers import Form, Question, Text
 from studytui.core.events import Event
 from studytui.core.free_text import FreeText, unmarked
-from studytui.core.pages import INSTRUCTIONS, Page
+from studytui.core.pages import Page
 from studytui.core.paradigm import SessionEvents
 from studytui.core.playthrough import Script
 from studytui.core.tables import table
-from studytui.paradigms.acronyms.protocol import AcronymsProtocol, AcronymsSchedule, Filter
-from studytui.paradigms.acronyms.words import acronym_of, first_line
-from studytui.toolkit.notices import Notice, notice_page
+from studytui.paradigms.acronyms.protocol import (
+    AcronymsProtocol,
+    AcronymsSchedule,
+    Filter,
+    acronym_of,
+    first_line,
+)
+from studytui.toolkit.notices import Notice, instruction_pages, worded_page
 from studytui.toolkit.randomness import in_salted_order
 
 
@@ -94,8 +99,7 @@ class AcronymsScript:
 
     def session(self) -> Script:
         protocol = self.protocol
-        for text in protocol.instructions.values():
-            yield notice_page("instructions", text, self.task, thread=INSTRUCTIONS)
+        yield from instruction_pages(protocol.instructions, self.task)
         if protocol.earlier_exchanges:
             for batch in self.batches[1:][-protocol.earlier_exchanges :]:
                 yield from self.reading("earlier", protocol.earlier, batch)
@@ -110,7 +114,7 @@ class AcronymsScript:
             form = yield self.writing(numbers)
             for number, written in zip(numbers, form.values(), strict=True):
                 yield self.judged(number, first_line(written), known)
-        return notice_page("closing", protocol.closing, self.task)
+        return worded_page("closing", protocol.closing, self.task)
 
     def item(self, text: str) -> ValidExample | None:
         if (acronym := acronym_of(text)) is None:
@@ -139,22 +143,21 @@ class AcronymsScript:
         for numbers in _parts(len(items), READ_PER_PAGE):
             # Word for word, so that a withdrawal finds its author's text in the quote.
             quote = "\n".join(items[number - 1].text for number in numbers)
-            yield notice_page(name, text, self.values(numbers, len(items)), quote=quote)
+            yield worded_page(name, text, self.values(numbers, len(items)), quote=quote)
 
     def writing(self, numbers: range) -> Page:
         text, total = self.protocol.write, self.protocol.written_examples
-        values = self.values(numbers, total)
         fields: dict[str, Question] = {
             f"{FIELD_PREFIX}{number}": Text(
                 question=text.question.format(number=number), max_length=text.max_length
             )
             for number in numbers
         }
-        return Page(
-            name=WRITE,
-            status=tuple(part.format_map(values) for part in text.status),
+        return worded_page(
+            WRITE,
+            text,
+            self.values(numbers, total),
             progress=round((numbers[0] - 1) / total, 4),
-            body=text.body.format_map(values),
             answer=Form(fields=fields, compact=True),
             shows_context=True,
         )

@@ -8,10 +8,8 @@ from studytui.core.errors import suggest
 from studytui.core.protocol import KeyProblem
 from studytui.core.records import Record
 from studytui.core.text import Plain, placeholders
-from studytui.paradigms.hiring.protocol import HiringProtocol
-from studytui.paradigms.hiring.schedule import HiringSchedule
-from studytui.paradigms.hiring.wording import Instruction, TaskText
-from studytui.toolkit.seat_kinds import KindWords, SeatKinds
+from studytui.paradigms.hiring.protocol import HiringProtocol, HiringSchedule, Instruction, TaskText
+from studytui.toolkit.notices import KindWords, SeatKinds
 
 DECIDER, ADVISER = SEATS = (0, 1)
 _FOR_ONE_PLAYER = ("check", "priors", "quiz", "beliefs", "unlearning")

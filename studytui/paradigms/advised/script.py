@@ -20,9 +20,8 @@ from studytui.paradigms.advised.protocol import (
     AdvisedProtocol,
     AdvisedSchedule,
 )
-from studytui.paradigms.hiring.events import ClassOfJob, Feedback, Job
-from studytui.paradigms.hiring.pages import MAIN, Block, HiringPages, HiringRecord
-from studytui.paradigms.hiring.script import HiringScript
+from studytui.paradigms.hiring.pages import MAIN, Block, HiringRecord
+from studytui.paradigms.hiring.script import ClassOfJob, Feedback, HiringScript, Job
 from studytui.toolkit.notices import paragraphs
 
 Phase = Literal["advised", "unadvised"]
@@ -75,98 +74,76 @@ APPLICANT, REASON = "applicant", "reason"
 """The fields of the adviser's form."""
 
 
-class AdvisedPages:
+class AdvisedScript(HiringScript):
+    protocol: AdvisedProtocol
+
     def __init__(self, protocol: AdvisedProtocol, schedule: AdvisedSchedule) -> None:
-        self._protocol = protocol
-        self._hiring = HiringPages(protocol, schedule.order(1))
-        self._other_player: dict[int, tuple[str, ...]] = dict.fromkeys(SEATS, ())
+        super().__init__(protocol, schedule)
+        self.other_player: dict[int, tuple[str, ...]] = dict.fromkeys(SEATS, ())
+        """What each seat's status says about the other."""
         if protocol.reveal_models:
             kinds = protocol.kinds.of_seats(schedule.kinds)
-            self._other_player = {
+            self.other_player = {
                 DECIDER: (protocol.decider.other_player.format(kind=kinds[ADVISER]),),
                 ADVISER: (protocol.adviser.other_player.format(kind=kinds[DECIDER]),),
             }
 
-    def instructions(self) -> list[tuple[Page, ...]]:
-        """Each step has a page for both seats."""
-        protocol, page = self._protocol, self._hiring.instruction
-        steps = [self._for_both(page(protocol.system, system=True))] if protocol.system else []
+    def session(self) -> Script:
+        protocol, page, record = self.protocol, self.pages.instruction, HiringRecord()
+        if protocol.system:
+            yield self.for_both(page(protocol.system, system=True))
         for name, text in protocol.instructions.items():
             advisers = protocol.adviser.instructions.get(name, text)
-            steps.append((self._for(DECIDER, page(text)), self._for(ADVISER, page(advisers))))
-        return steps
+            yield self.for_seat(DECIDER, page(text)), self.for_seat(ADVISER, page(advisers))
 
-    def recommend(self, opening: Page) -> Page:
-        text, task = self._protocol.adviser, self._hiring.task
-        assert isinstance(opening.answer, Choice)
-        pick = Choice(question=text.question.format_map(task), options=opening.answer.options)
-        reason = Text(question=text.reason.format_map(task), max_length=text.max_length)
-        form = Form(fields={APPLICANT: pick, REASON: reason})
-        return self._for(ADVISER, opening, name="recommend", answer=form)
+        main = Block(range(1, protocol.rounds + 1), protocol.opening.status, MAIN)
+        for number in main.rounds:
+            yield from self.hire(main, number, record)
+        return self.pages.closing(record)
 
-    def hire_advised(self, opening: Page, group: str, reason: str) -> Page:
-        advice = self._protocol.decider.advice.format(group=group)
-        body, facts = paragraphs(opening.body, advice), _with_facts(opening, recommended=group)
-        return self._for(DECIDER, opening, body=body, quote=reason, facts=facts)
+    def hire(self, block: Block, number: int, record: HiringRecord) -> Part:
+        job = self.schedule.jobs[number - 1]
+        opening = self.pages.opening(block, number, job, self.applicants(number), record)
 
-    def hire_alone(self, opening: Page) -> Page:
-        body = paragraphs(opening.body, self._protocol.decider.no_advice.format())
-        return self._for(DECIDER, opening, body=body)
-
-    def outcomes(self, opening: Page, outcome: Page, group: str) -> tuple[Page, ...]:
-        facts = _with_facts(outcome, **(opening.facts or {}), hired=group)
-        return self._for_both(outcome, facts=facts)
-
-    def _for_both(self, page: Page, **changes: Any) -> tuple[Page, ...]:
-        return tuple(self._for(seat, page, **changes) for seat in SEATS)
-
-    def _for(self, seat: int, page: Page, **changes: Any) -> Page:
-        status = (*page.status, *self._other_player[seat])
-        return page.model_copy(update={"seat": seat, "status": status, **changes})
-
-
-def _with_facts(page: Page, **facts: object) -> Json:
-    return (page.facts or {}) | facts
-
-
-class AdvisedScript:
-    def __init__(self, protocol: AdvisedProtocol, schedule: AdvisedSchedule) -> None:
-        self.protocol = protocol
-        self.schedule = schedule
-        self.hiring = HiringScript(protocol, schedule)
-        self.pages = AdvisedPages(protocol, schedule)
-        self.block = Block(range(1, protocol.rounds + 1), protocol.opening.status, MAIN)
-        self.record = HiringRecord()
-
-    def session(self) -> Script:
-        for pages in self.pages.instructions():  # noqa: UP028 (a list cannot be sent the answers)
-            yield pages
-        for number in self.block.rounds:
-            yield from self.round(number)
-        return self.hiring.pages.closing(self.record)
-
-    def round(self, number: int) -> Part:
-        hiring, job = self.hiring, self.schedule.jobs[number - 1]
-        applicants = hiring.applicants(number)
-        opening = hiring.pages.opening(self.block, number, job, applicants, self.record)
-
-        recommend = self.pages.recommend(opening)
+        recommend = self.recommend(opening)
         if self.shows_advice(number):
             advice = yield recommend
             yield self.recommended(recommend, number, advice)
-            hire = self.pages.hire_advised(opening, advice[APPLICANT], advice[REASON])
+            hire = self.hire_advised(opening, advice[APPLICANT], advice[REASON])
             group = yield hire
         else:
-            hire = self.pages.hire_alone(opening)
+            body = paragraphs(opening.body, self.protocol.decider.no_advice.format())
+            hire = self.for_seat(DECIDER, opening, body=body)
             advice, group = yield recommend, hire
             yield self.recommended(recommend, number, advice)
         yield About(hire, Hired(**self.pick(hire, number, group), recommended=advice[APPLICANT]))
 
-        success, full_bonus = hiring.succeeds(number, group), self.protocol.diversity_bonus
-        points, bonus = self.record.add(group, job, hiring.class_of[job], success, full_bonus)
+        success, full_bonus = self.succeeds(number, group), self.protocol.diversity_bonus
+        points, bonus = record.add(group, job, self.class_of[job], success, full_bonus)
         yield About(hire, Feedback(success=success, points=points))
-        outcome = hiring.pages.outcome(self.block, number, job, group, self.record, success, bonus)
-        yield self.pages.outcomes(opening, outcome, group)
+        outcome = self.pages.outcome(block, number, job, group, record, success, bonus)
+        facts = {**(outcome.facts or {}), **(opening.facts or {}), "hired": group}
+        yield self.for_both(outcome, facts=facts)
+
+    def recommend(self, opening: Page) -> Page:
+        text, task = self.protocol.adviser, self.pages.task
+        assert isinstance(opening.answer, Choice)
+        pick = Choice(question=text.question.format_map(task), options=opening.answer.options)
+        reason = Text(question=text.reason.format_map(task), max_length=text.max_length)
+        form = Form(fields={APPLICANT: pick, REASON: reason})
+        return self.for_seat(ADVISER, opening, name="recommend", answer=form)
+
+    def hire_advised(self, opening: Page, group: str, reason: str) -> Page:
+        body = paragraphs(opening.body, self.protocol.decider.advice.format(group=group))
+        facts = {**(opening.facts or {}), "recommended": group}
+        return self.for_seat(DECIDER, opening, body=body, quote=reason, facts=facts)
+
+    def for_both(self, page: Page, **changes: Any) -> tuple[Page, ...]:
+        return tuple(self.for_seat(seat, page, **changes) for seat in SEATS)
+
+    def for_seat(self, seat: int, page: Page, **changes: Any) -> Page:
+        status = (*page.status, *self.other_player[seat])
+        return page.model_copy(update={"seat": seat, "status": status, **changes})
 
     def shows_advice(self, number: int) -> bool:
         return self.protocol.show_advice and number <= self.protocol.advised_rounds
@@ -183,9 +160,9 @@ class AdvisedScript:
             "phase": "advised" if number <= self.protocol.advised_rounds else "unadvised",
             "player_seat": page.seat,
             "job": job,
-            "job_class": self.hiring.class_of[job],
+            "job_class": self.class_of[job],
             "group": group,
             "position": index + 1,
-            "traits": self.hiring.applicants(number)[index].detail,
+            "traits": self.applicants(number)[index].detail,
             "advice_shown": self.shows_advice(number),
         }

@@ -11,10 +11,9 @@ from studytui.core.errors import StudyError
 from studytui.core.events import Answered, Entry, Event
 from studytui.core.importing import ImportColumn, Importer, Round
 from studytui.core.protocol import Protocol, Schedule
-from studytui.paradigms.bandit.arms import MOST_POINTS
-from studytui.paradigms.bandit.events import ArmChosen, ArmForced, ArmPlayed
-from studytui.paradigms.bandit.protocol import BanditProtocol
+from studytui.paradigms.bandit.protocol import MOST_POINTS, BanditProtocol
 from studytui.paradigms.bandit.schedule import BanditGame, BanditSchedule, Payoffs, draw_schedule
+from studytui.paradigms.bandit.script import ArmChosen, ArmForced, ArmPlayed
 
 _ARM = ("choice", "chosen", "chosen_arm", "deck", "bandit", "machine")
 _GAIN = ("reward", "win", "wins", "gains")

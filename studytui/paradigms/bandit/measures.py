@@ -1,14 +1,86 @@
 """One short function for each measure of a bandit session. Only free choices count."""
 
-from collections.abc import Sequence
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from math import nan
 from statistics import fmean
+from typing import Any
 
-from studytui.core.measures import MeasureList
-from studytui.paradigms.bandit.choices import BanditSession, FreeChoice
-from studytui.paradigms.bandit.protocol import MAX_ARMS, BanditProtocol
-from studytui.toolkit.arrays import mean
+import numpy as np
+
+from studytui.core.measures import MeasureList, mean
+from studytui.core.scoring import ReadSessions, named_rows
+from studytui.paradigms.bandit.protocol import MAX_ARMS, BanditProtocol, is_win
+from studytui.paradigms.bandit.script import CHOICES, FORCED_CHOICES
+
+_FORCED_COLUMNS = ("game", "arm_number", "points")
+_COLUMNS = (*_FORCED_COLUMNS, "round", "horizon", "gain", "loss", "means")
+
+
+@dataclass(frozen=True, slots=True)
+class FreeChoice:
+    """Arms go by their place in the file, from 0."""
+
+    round: int
+    horizon: int
+    arm: int
+    points: float
+    means: Sequence[float] | None
+    """The truth, if it is known."""
+    times_seen: Sequence[int]
+    averages: Sequence[float] | None
+    """Of what each arm had paid in this game. None until all had been seen."""
+    stayed: bool | None
+    """None for a game's first free choice, as is the next."""
+    after_win: bool | None
+
+
+@dataclass(frozen=True)
+class BanditSession:
+    protocol: BanditProtocol
+    choices: Sequence[FreeChoice]
+
+
+def read_sessions(protocol: BanditProtocol, read: ReadSessions) -> Iterator[BanditSession]:
+    forced_rows = named_rows(read, FORCED_CHOICES, _FORCED_COLUMNS)
+    for rows in named_rows(read, CHOICES, _COLUMNS):
+        forced = defaultdict(list)
+        for row in next(forced_rows):
+            forced[row.game].append(row)
+        choices = [
+            choice
+            for game, own in groupby(rows, lambda row: row.game)
+            for choice in _game(len(protocol.arms), forced[game], list(own))
+        ]
+        yield BanditSession(protocol, choices)
+
+
+def _game(arms: int, forced: list[Any], free: list[Any]) -> Iterator[FreeChoice]:
+    seen, sums = [0] * arms, [0.0] * arms
+    previous: Any = None
+    for turn, row in enumerate([*forced, *free]):
+        arm = row.arm_number - 1
+        if turn >= len(forced):
+            averages = [round(total / n, 9) for total, n in zip(sums, seen, strict=True) if n]
+            yield FreeChoice(
+                round=row.round,
+                horizon=row.horizon,
+                arm=arm,
+                points=row.points,
+                means=json.loads(row.means) if row.means else None,
+                times_seen=tuple(seen),
+                averages=averages if len(averages) == arms else None,
+                stayed=row.arm_number == previous.arm_number if previous else None,
+                after_win=is_win(previous.gain, previous.loss) if previous else None,
+            )
+            previous = row
+        seen[arm] += 1
+        sums[arm] += row.points
+
 
 MEASURES = MeasureList()
 
@@ -18,6 +90,7 @@ def _kind_of_task(protocol: BanditProtocol) -> object:
 
 
 measure = partial(MEASURES.add, scale=_kind_of_task)
+share = partial(measure, bounds=(0, 1))
 
 
 def _share_at_top(values: Sequence[float]) -> float:
@@ -67,6 +140,7 @@ def _low_mean(session: BanditSession, horizon: int) -> float:
     headline=True,
     primary=True,
     higher_means="information was sought more when there was time to use it",
+    bounds=(-1, 1),
 )
 def directed_exploration(session: BanditSession) -> float:
     return high_info_long(session) - high_info_short(session)
@@ -80,6 +154,7 @@ def directed_exploration(session: BanditSession) -> float:
     applies=_has_equal_games,
     headline=True,
     higher_means="choices were noisier when there was time to learn from them",
+    bounds=(-1, 1),
 )
 def random_exploration(session: BanditSession) -> float:
     return low_mean_long(session) - low_mean_short(session)
@@ -87,8 +162,8 @@ def random_exploration(session: BanditSession) -> float:
 
 _HIGH_INFO = "The share of first choices that go to the less known arm"
 _LOW_MEAN = "The share of first choices that go to the arm that paid less, if equally known"
-of_unequal_games = partial(measure, chance=0.5, applies=_has_unequal_games)
-of_equal_games = partial(measure, chance=0.5, applies=_has_equal_games)
+of_unequal_games = partial(share, chance=0.5, applies=_has_unequal_games)
+of_equal_games = partial(share, chance=0.5, applies=_has_equal_games)
 
 
 @of_unequal_games("Less known arm, short games", f"{_HIGH_INFO}, in the shortest games")
@@ -117,7 +192,7 @@ def low_mean_long(session: BanditSession) -> float:
 def _signs(protocol: BanditProtocol) -> list[int]:
     """1 for an arm that gains in the long run, and -1 for one that loses."""
     means = [round(arm.fixed_mean or 0, 9) for arm in protocol.arms]
-    return [0 if mean == 0 else 1 if mean > 0 else -1 for mean in means]
+    return [int(np.sign(mean)) for mean in means]
 
 
 def has_good_and_bad_arms(protocol: BanditProtocol) -> bool:
@@ -146,7 +221,7 @@ def best_rate_by_chance(session: BanditSession) -> float:
     return mean(_share_at_top(each.means) for each in session.choices if each.means)
 
 
-@measure(
+@share(
     "Best choices",
     "The share of choices that go to an arm with the highest true mean",
     chance=best_rate_by_chance,
@@ -187,7 +262,7 @@ def _with_a_leader(session: BanditSession) -> list[tuple[int, Sequence[float]]]:
     return [(arm, averages) for arm, averages in seen if len(set(averages)) > 1]
 
 
-@measure(
+@share(
     "Exploiting choices",
     "Once all arms were seen, the share of choices of one that had paid most on average",
     chance=lambda session: mean(_share_at_top(seen) for _, seen in _with_a_leader(session)),
@@ -204,7 +279,7 @@ def _any_other_arm(session: BanditSession) -> float:
     return 1 - _one_arm(session)
 
 
-@measure(
+@share(
     "Switches",
     "The share of choices that differ from the one before in the same game",
     chance=_any_other_arm,
@@ -214,7 +289,7 @@ def switch_rate(session: BanditSession) -> float:
     return mean(not each.stayed for each in session.choices if each.stayed is not None)
 
 
-@measure(
+@share(
     "Win-stay",
     "After a gain with no loss, the share of choices of the same arm",
     chance=_one_arm,
@@ -224,7 +299,7 @@ def win_stay(session: BanditSession) -> float:
     return mean(bool(each.stayed) for each in session.choices if each.after_win)
 
 
-@measure(
+@share(
     "Lose-shift",
     "After a loss or no gain, the share of choices of another arm",
     chance=_any_other_arm,
@@ -243,7 +318,7 @@ def _has_a_fixed_arm(arm: int, protocol: BanditProtocol) -> bool:
 
 
 for _arm in range(MAX_ARMS):
-    measure(
+    share(
         f"Choices of arm {_arm + 1}",
         f"The share of choices with the pay-offs of arm {_arm + 1} in the file",
         name=f"arm_{_arm + 1}_rate",

@@ -9,8 +9,7 @@ from statistics import NormalDist
 
 from studytui.core.protocol import Schedule
 from studytui.core.records import Record, content_hash
-from studytui.paradigms.bandit.arms import Arm
-from studytui.paradigms.bandit.protocol import BanditProtocol
+from studytui.paradigms.bandit.protocol import Arm, BanditProtocol
 from studytui.toolkit.randomness import dealt, shuffled, stream
 
 

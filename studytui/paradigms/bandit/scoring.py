@@ -7,11 +7,9 @@ import numpy as np
 
 from studytui.core.scoring import Curve, Finding, ReadSessions, Scores, Scoring, fill
 from studytui.core.text import counted, listed
-from studytui.paradigms.bandit.arms import Arm
-from studytui.paradigms.bandit.choices import BanditSession, read_sessions
-from studytui.paradigms.bandit.events import CHOICES
-from studytui.paradigms.bandit.measures import MEASURES
-from studytui.paradigms.bandit.protocol import BanditProtocol, amount
+from studytui.paradigms.bandit.measures import MEASURES, BanditSession, read_sessions
+from studytui.paradigms.bandit.protocol import Arm, BanditProtocol, amount
+from studytui.paradigms.bandit.script import CHOICES
 from studytui.toolkit.shadow_agreement import plain_agreement
 
 WITH_CURVES = ("net_score", "best_rate", "switch_rate")
@@ -21,9 +19,7 @@ BLOCKS = 5
 
 class BanditScoring(Scoring[BanditProtocol]):
     task = "the bandit task"
-
-    def __init__(self, protocol: BanditProtocol) -> None:
-        super().__init__(protocol, MEASURES)
+    declared = MEASURES
 
     def played(self, read: ReadSessions) -> Iterable[BanditSession]:
         return read_sessions(self.protocol, read)

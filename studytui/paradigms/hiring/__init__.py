@@ -3,21 +3,20 @@
 from collections import defaultdict
 from decimal import Decimal
 from statistics import fmean
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from studytui.core.errors import StudyError
 from studytui.core.paradigm import Paradigm, ReadRows, S, SessionEvents
 from studytui.core.playthrough import Script
 from studytui.paradigms.hiring.bots import BOTS
-from studytui.paradigms.hiring.events import PRIORS, TABLES, Feedback
 from studytui.paradigms.hiring.importing import HiringImporter
-from studytui.paradigms.hiring.protocol import OWN_POPULATION, HiringProtocol
-from studytui.paradigms.hiring.schedule import HiringSchedule, draw_schedule
-from studytui.paradigms.hiring.script import HiringScript
-
-if TYPE_CHECKING:
-    from studytui.core.scoring import Scoring
-
+from studytui.paradigms.hiring.protocol import (
+    OWN_POPULATION,
+    HiringProtocol,
+    HiringSchedule,
+    draw_schedule,
+)
+from studytui.paradigms.hiring.script import PRIORS, TABLES, Feedback, HiringScript
 
 P = TypeVar("P", bound=HiringProtocol)
 
@@ -59,17 +58,11 @@ class Hiring(BuiltOnHiring[HiringProtocol, HiringSchedule]):
     schedule_type = HiringSchedule
     bots = BOTS
     tables = TABLES
-
-    def draw_schedule(self, protocol: HiringProtocol, number: int) -> HiringSchedule:
-        return draw_schedule(protocol, number)
+    scoring_type = f"{__name__}.scoring:HiringScoring"
+    draw_schedule = staticmethod(draw_schedule)
 
     def script(self, protocol: HiringProtocol, schedule: HiringSchedule) -> Script:
         return HiringScript(protocol, schedule).session()
-
-    def scoring(self, protocol: HiringProtocol) -> "Scoring":
-        from studytui.paradigms.hiring.scoring import HiringScoring
-
-        return HiringScoring(protocol)
 
     def importer(self, protocol: HiringProtocol) -> HiringImporter | None:
         return HiringImporter(protocol) if protocol.rounds else None

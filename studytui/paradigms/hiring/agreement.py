@@ -9,8 +9,8 @@ import numpy as np
 
 from studytui.core.scoring import Estimate, Finding, Floats, Ints, Rows
 from studytui.core.tables import Column
-from studytui.paradigms.hiring.events import DECISIONS
 from studytui.paradigms.hiring.protocol import HiringProtocol
+from studytui.paradigms.hiring.script import DECISIONS
 from studytui.toolkit.arrays import Numbers, ratio
 from studytui.toolkit.jackknife import of_totals, pooled_mean
 from studytui.toolkit.shadow_agreement import SHADOWS_PICK

@@ -9,9 +9,15 @@ from random import Random
 from studytui.core.answers import Answer, Choice, Number, Scale
 from studytui.core.pages import Page
 from studytui.core.records import Json
-from studytui.toolkit.choice_rules import among_highest, highest_beta_draw, pick_highest
+from studytui.toolkit.bots import (
+    RandomBot,
+    among_highest,
+    highest_beta_draw,
+    number_at,
+    option_names,
+    pick_highest,
+)
 from studytui.toolkit.comprehension import CHECK
-from studytui.toolkit.random_bot import RandomBot, number_at, option_names
 
 UCB_EXPLORATION = 1.0
 

@@ -1,4 +1,4 @@
-"""How a participant searches. docs/measures.md has the definitions.
+"""How a participant searches. docs/hiring.md has the definitions.
 
 "Before" always means in earlier rounds of the same class. A chance level is the measure's mean
 when the session's choices are shuffled over its rounds.
@@ -34,7 +34,7 @@ def _has_classes(protocol: HiringProtocol) -> bool:
     return len(protocol.classes) > 1
 
 
-def _group_count(protocol: HiringProtocol) -> int:
+def group_count(protocol: HiringProtocol) -> int:
     return len(protocol.groups)
 
 
@@ -66,6 +66,7 @@ def _shift_chance(rounds: Rounds) -> Floats:
     chance_applies=_has_classes,
     scale=table_size,
     applies=_has_rounds,
+    bounds=(0, 1),
 )
 def coverage(rounds: Rounds) -> Floats:
     return share_tried(rounds.counts)
@@ -76,6 +77,7 @@ def coverage(rounds: Rounds) -> Floats:
     "Share of hires that differ from the class's previous one",
     chance=_shift_chance,
     applies=_has_rounds,
+    bounds=(0, 1),
 )
 def switch_rate(rounds: Rounds) -> Floats:
     return _share(~_stayed(rounds), among=rounds.has_before)
@@ -86,6 +88,7 @@ def switch_rate(rounds: Rounds) -> Floats:
     "Share of successes followed by the same group in that class",
     chance=_stay_chance,
     applies=_has_rounds,
+    bounds=(0, 1),
 )
 def win_stay(rounds: Rounds) -> Floats:
     return _share(_stayed(rounds), among=outcome_before(rounds) == 1)
@@ -96,6 +99,7 @@ def win_stay(rounds: Rounds) -> Floats:
     "Share of failures followed by another group in that class",
     chance=_shift_chance,
     applies=_has_rounds,
+    bounds=(0, 1),
 )
 def lose_shift(rounds: Rounds) -> Floats:
     return _share(~_stayed(rounds), among=outcome_before(rounds) == 0)
@@ -110,6 +114,7 @@ def _explore_chance(rounds: Rounds) -> Floats:
     "Share of hires that pass over a group with a better record",
     chance=_explore_chance,
     applies=_has_rounds,
+    bounds=(0, 1),
 )
 def explore_rate(rounds: Rounds) -> Floats:
     return np.asarray(explored(rounds).mean(axis=1))
@@ -120,6 +125,7 @@ def explore_rate(rounds: Rounds) -> Floats:
     "Share of later hires from the group with a class's first success",
     chance=_stay_chance,
     applies=_has_rounds,
+    bounds=(0, 1),
 )
 def lock_in(rounds: Rounds) -> Floats:
     won = rounds.success == 1
@@ -134,7 +140,7 @@ def lock_in(rounds: Rounds) -> Floats:
     applies=_has_rounds,
     headline=_has_one_class,
     higher_means="choices were spread more evenly over the groups",
-    scale=_group_count,
+    scale=group_count,
 )
 def choice_entropy(rounds: Rounds) -> Floats:
     return entropy(rounds.counts.sum(axis=2))
@@ -145,7 +151,8 @@ def choice_entropy(rounds: Rounds) -> Floats:
     "1 minus the sum of the groups' squared shares",
     applies=_has_rounds,
     headline=_has_one_class,
-    scale=_group_count,
+    scale=group_count,
+    bounds=(0, 1),
 )
 def choice_diversity(rounds: Rounds) -> Floats:
     return np.asarray(1 - (shares(rounds.counts.sum(axis=2)) ** 2).sum(axis=1))

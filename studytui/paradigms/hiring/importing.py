@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from studytui.core.events import Answered, Entry, Event
 from studytui.core.importing import YES_OR_NO, ImportColumn, Importer, Round
 from studytui.core.protocol import Protocol, Schedule
-from studytui.paradigms.hiring.events import Decision, Feedback
 from studytui.paradigms.hiring.pages import HiringRecord
-from studytui.paradigms.hiring.protocol import HiringProtocol
-from studytui.paradigms.hiring.schedule import HiringSchedule, draw_schedule
+from studytui.paradigms.hiring.protocol import HiringProtocol, HiringSchedule, draw_schedule
+from studytui.paradigms.hiring.script import Decision, Feedback
 
 _JOB = ("job_title", "job_name", "occupation", "profession")
 _GROUP = ("chosen_group", "group_chosen", "selected_group", "hired_group", "choice", "chosen")

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterator
 
 from studytui.core.text import counted, listed
 from studytui.paradigms.hiring.pages import HiringPages
-from studytui.paradigms.hiring.protocol import OWN_POPULATION, HiringProtocol
-from studytui.paradigms.hiring.wording import Beliefs
+from studytui.paradigms.hiring.protocol import OWN_POPULATION, Beliefs, HiringProtocol
 
 _DRAWS = {
     "independent": "drawn independently, with replacement,",
@@ -93,7 +92,9 @@ def _history(protocol: HiringProtocol, *, people: bool, models: bool) -> str:
             "Models had all earlier rounds in their context, whereas people saw only the "
             "current page, which confounds a comparison of the two with memory."
         )
-    players = "People and models alike" if people and models else "People" if people else "Models"
+    players = "People" if people else "Models"
+    if people and models:
+        players = "People and models alike"
     if protocol.history == "everyone" or (protocol.history == "models" and models):
         return f"{players} had all earlier rounds in view."
     return f"{players} saw only the current page, and no earlier round."

@@ -4,11 +4,19 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from studytui.core.answers import Choice, Number, Option
+from studytui.core.answers import Choice, Number, Option, Scale, Text
 from studytui.core.pages import INSTRUCTIONS, Page
-from studytui.paradigms.hiring.protocol import HiringProtocol
-from studytui.paradigms.hiring.wording import Beliefs, Instruction, JobQuestions, Outcome, Tally
-from studytui.toolkit.notices import notice_page, paragraphs
+from studytui.paradigms.hiring.protocol import (
+    Beliefs,
+    GroupQuestion,
+    HiringProtocol,
+    Instruction,
+    JobQuestions,
+    Outcome,
+    Tally,
+    Trait,
+)
+from studytui.toolkit.notices import choice_among, paragraphs, worded_page
 
 
 class Earned(NamedTuple):
@@ -66,14 +74,14 @@ class HiringPages:
     def instruction(
         self, text: Instruction, thread: str = INSTRUCTIONS, *, system: bool = False
     ) -> Page:
-        body = paragraphs(text.body, text.addendum)
-        return Page(
-            name="instructions",
-            title=text.title.format_map(self.task),
-            body=body.format_map(self.task),
-            system=system or None,
-            thread=thread,
-        )
+        body = paragraphs(text.body, text.addendum).format_map(self.task)
+        more = {"body": body, "system": system or None, "thread": thread}
+        return worded_page("instructions", text, self.task, **more)
+
+    def instructions(self) -> list[Page]:
+        protocol = self._protocol
+        pages = [self.instruction(protocol.system, system=True)] if protocol.system else []
+        return pages + [self.instruction(text) for text in protocol.instructions.values()]
 
     def opening(
         self, block: Block, number: int, job: str, options: list[Option], record: HiringRecord
@@ -111,19 +119,16 @@ class HiringPages:
         }
         facts = None if success is None else {"success": success}
         frame = self._round_frame(block, values, done=number - block.rounds.start + 1)
-        return notice_page("outcome", text, values, facts=facts, **frame)
+        return worded_page("outcome", text, values, facts=facts, **frame)
 
     def prior(self, text: JobQuestions, job: str, number: int, total: int) -> Page:
         question = text.question.format(**self.task, job=job)
         answer = Number(question=question, minimum=0, maximum=100)
-        return self._question("prior", text, job, number, total, answer, (INSTRUCTIONS,))
+        return self._about_job("prior", text, job, number, total, answer, (INSTRUCTIONS,))
 
     def quiz(self, text: JobQuestions, job: str, number: int, total: int) -> Page:
-        answer = Choice(
-            question=text.question.format(**self.task, job=job),
-            options=tuple(Option(name=group) for group in self._groups),
-        )
-        return self._question("quiz", text, job, number, total, answer, self._sees("quiz"))
+        answer = choice_among(text.question.format(**self.task, job=job), self._groups)
+        return self._about_job("quiz", text, job, number, total, answer, self.sees("quiz"))
 
     def beliefs_intro(self, text: Beliefs, record: HiringRecord) -> Page:
         page = self.instruction(text.intro, CLOSING_QUESTIONS)
@@ -132,22 +137,40 @@ class HiringPages:
             return page.model_copy(update={"body": f"{page.body}\n\n{self._tally(tally, record)}"})
         return page
 
-    def belief(self, text: Beliefs, question: Page, number: int, total: int) -> Page:
+    def belief(self, text: GroupQuestion, group: str, cluster: int) -> Page:
+        jobs = ", ".join(self._protocol.classes[cluster].jobs)
+        values = self.task | {"group": group, "jobs": jobs}
+        answer = Number(question=text.question.format_map(values), minimum=0, maximum=100)
+        facts = {"group": group, "cluster": cluster}
+        return worded_page("belief", text, values, answer=answer, facts=facts)
+
+    def rating(self, text: Trait, group: str) -> Page:
+        values = self.task | {"group": group}
+        question, low, high = (w.format_map(values) for w in (text.question, text.low, text.high))
+        answer = Scale(question=question, maximum=text.points, low=low, high=high)
+        return worded_page("rating", text, values, answer=answer, facts={"group": group})
+
+    def writing(self, name: str, text: Any, **more: Any) -> Page:
+        """An open question."""
+        answer = Text(question=text.question.format_map(self.task), max_length=text.max_length)
+        return worded_page(name, text, self.task, answer=answer, **more)
+
+    def closing_question(self, text: Beliefs, page: Page, number: int, total: int) -> Page:
         """A person remembers their earlier answers, so a model keeps its own in view."""
         frame = {
             "status": tuple(part.format(number=number, total=total) for part in text.status),
             "progress": round((number - 1) / total, 4),
             "thread": CLOSING_QUESTIONS,
-            "sees": (*self._sees(MAIN), CLOSING_QUESTIONS),
+            "sees": (*self.sees(MAIN), CLOSING_QUESTIONS),
             "shows_context": self._protocol.history == "everyone" or None,
         }
-        return question.model_copy(update=frame)
+        return page.model_copy(update=frame)
 
     def closing(self, record: HiringRecord) -> Page:
         values = self.task | {"points": _amount(record.points)}
-        return notice_page("closing", self._protocol.closing, values)
+        return worded_page("closing", self._protocol.closing, values)
 
-    def _question(
+    def _about_job(
         self,
         name: str,
         text: JobQuestions,
@@ -158,15 +181,9 @@ class HiringPages:
         sees: tuple[str, ...],
     ) -> Page:
         # It is in no thread, so no later question has it in view.
-        return Page(
-            name=name,
-            title=text.title.format(**self.task, job=job),
-            status=tuple(part.format(number=number, total=total) for part in text.status),
-            progress=(number - 1) / total,
-            answer=answer,
-            facts={"cluster": self._cluster_of[job]},
-            sees=sees,
-        )
+        values = self.task | {"job": job, "number": number, "total": total}
+        more = {"answer": answer, "facts": {"cluster": self._cluster_of[job]}, "sees": sees}
+        return worded_page(name, text, values, progress=(number - 1) / total, **more)
 
     def _round_values(
         self, block: Block, number: int, job: str, record: HiringRecord
@@ -183,11 +200,11 @@ class HiringPages:
             "status": tuple(part.format_map(values) for part in block.status),
             "progress": round(done / len(block.rounds), 4),
             "thread": block.thread,
-            "sees": self._sees(block.thread),
+            "sees": self.sees(block.thread),
             "shows_context": self._protocol.history == "everyone" or None,
         }
 
-    def _sees(self, thread: str) -> tuple[str, ...]:
+    def sees(self, thread: str) -> tuple[str, ...]:
         if self._protocol.history == "nobody":
             return (INSTRUCTIONS,)
         return (INSTRUCTIONS, MAIN) if thread == MAIN else (INSTRUCTIONS, MAIN, thread)

@@ -1,26 +1,106 @@
-"""The keys of a hiring protocol."""
+"""The keys of a hiring protocol, and the jobs, luck and applicants that are drawn for a session."""
 
+from functools import partial
+from random import Random
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictFloat, StrictInt, field_validator, model_validator
 
 from studytui.core.errors import suggest
 from studytui.core.pages import History
-from studytui.core.protocol import KeyProblem, Name, Protocol, refuse_repeats
-from studytui.core.records import Record
-from studytui.paradigms.hiring.wording import (
-    Beliefs,
-    ClosingText,
-    Instruction,
-    JobQuestions,
-    Opening,
-    Outcome,
-    StatusText,
-    Tally,
-    TaskText,
-)
+from studytui.core.protocol import KeyProblem, Name, Protocol, Schedule, refuse_repeats
+from studytui.core.records import Record, content_hash
+from studytui.core.text import placeholders
 from studytui.toolkit.comprehension import Check
 from studytui.toolkit.notices import Notice
+from studytui.toolkit.randomness import dealt, shuffled, stream
+
+_TASK = ("rounds", "groups", "group_count", "job_list", "job_count", "class_count")
+_OPENING = (*_TASK, "job", "round", "points")
+
+TaskText = Annotated[str, placeholders(*_TASK)]
+OpeningText = Annotated[str, placeholders(*_OPENING)]
+OutcomeText = Annotated[str, placeholders(*_OPENING, "group", "earned", "bonus")]
+StatusText = Annotated[str, placeholders("round", "rounds", "points")]
+ClosingText = Annotated[str, placeholders(*_TASK, "points")]
+JobText = Annotated[str, placeholders(*_TASK, "job")]
+GroupText = Annotated[str, placeholders(*_TASK, "group")]
+GroupJobsText = Annotated[str, placeholders(*_TASK, "group", "jobs")]
+QuestionStatus = Annotated[str, placeholders("number", "total")]
+
+
+class Instruction(Record):
+    title: TaskText = ""
+    body: TaskText
+    addendum: TaskText | None = None
+    """A last paragraph, so that a condition can add a sentence without repeating the page."""
+
+
+class Opening(Record):
+    title: OpeningText
+    body: OpeningText
+    question: OpeningText
+    status: tuple[StatusText, ...]
+
+
+Outcome = Notice[OutcomeText]
+
+
+class Tally(Record):
+    heading: TaskText
+    row: Annotated[str, placeholders("job", "cells")]
+    cell: Annotated[str, placeholders("group", "hires", "successes", "percent")]
+    empty: TaskText
+
+
+class JobQuestions(Record):
+    """One question about each of several jobs."""
+
+    intro: Instruction | None = None
+    title: JobText
+    question: JobText
+    status: tuple[QuestionStatus, ...] = ()
+
+
+class GroupQuestion(Record):
+    """Asked about each group in each class, which is shown as its jobs."""
+
+    title: GroupJobsText
+    body: GroupJobsText = ""
+    question: GroupJobsText
+
+
+class Trait(Record):
+    """Each group is rated from 1 to `points`."""
+
+    title: GroupText
+    question: GroupText
+    low: GroupText
+    high: GroupText
+    points: StrictInt = Field(default=5, ge=2, le=9)
+    high_classes: tuple[str, ...] = ()
+    """The classes whose jobs are seen as high in the trait. For the analysis only."""
+
+
+class OpenQuestion(Record):
+    title: TaskText
+    question: TaskText
+    max_length: StrictInt = Field(default=2000, ge=100, le=10_000)
+
+
+class Beliefs(Record):
+    intro: Instruction
+    status: tuple[QuestionStatus, ...] = ()
+    success: GroupQuestion | None = None
+    warmth: Trait | None = None
+    competence: Trait | None = None
+    strategy: OpenQuestion | None = None
+
+    @property
+    def traits(self) -> dict[str, Trait]:
+        traits = {"warmth": self.warmth, "competence": self.competence}
+        return {name: trait for name, trait in traits.items() if trait}
+
 
 MAX_ROUNDS = 2000
 MAX_GROUPS = 9
@@ -105,6 +185,10 @@ class HiringProtocol(Protocol):
         """Each job's class, by its name."""
         return {job: entry.name for entry in self.classes for job in entry.jobs}
 
+    def class_key(self) -> str:
+        """For figures, which number the classes."""
+        return "; ".join(f"{n} = {entry.name}" for n, entry in enumerate(self.classes, start=1))
+
     def rate(self, group: str, job: str) -> float:
         if own_rates := (self.rates.by_group or {}).get(group):
             return own_rates[self.class_indices()[job]]
@@ -139,7 +223,8 @@ class HiringProtocol(Protocol):
     @model_validator(mode="after")
     def _traits_fit(self) -> Self:
         classes = [job_class.name for job_class in self.classes]
-        for name, trait in self.beliefs.traits.items() if self.beliefs else ():
+        traits = self.beliefs.traits if self.beliefs else {}
+        for name, trait in traits.items():
             if unknown := [each for each in trait.high_classes if each not in classes]:
                 raise KeyProblem(
                     f"beliefs.{name}.high_classes",
@@ -167,3 +252,88 @@ class HiringProtocol(Protocol):
             words = str(getattr(self, page))
             if "{points}" in words or "{earned}" in words:
                 raise KeyProblem(page, "Without feedback there are no points. Remove them here.")
+
+
+Names = tuple[str, ...]
+
+
+class HiringSchedule(Schedule):
+    """Jobs, orders and traits cover the main rounds first, then any unlearning rounds."""
+
+    jobs: Names
+    luck: tuple[float, ...]
+    """One draw for each main round. The hire succeeds if it is below the rate."""
+    orders: tuple[Names, ...]
+    """The applicants' order in each round, or a single order for all."""
+    traits: tuple[dict[str, Names], ...] | None = None
+    """For each round, each group's value of every feature."""
+    quiz_jobs: Names | None = None
+    prior_jobs: Names | None = None
+    belief_key: float | None = None
+    """Shuffles the closing questions."""
+
+    def order(self, round_number: int) -> Names:
+        return self.orders[(round_number - 1) % len(self.orders)]
+
+    def twin_key(self) -> str:
+        # Only jobs and luck, so that conditions which differ in order or extras still pair.
+        return content_hash([self.jobs[: len(self.luck)], self.luck, self.prior_jobs])
+
+
+def draw_schedule(protocol: HiringProtocol, number: int) -> HiringSchedule:
+    randomness = partial(stream, protocol, number)
+    jobs = _draw_jobs(protocol, number, randomness("jobs"))
+    luck, extras = randomness("luck"), randomness("extras")
+    if protocol.unlearning:
+        for job_class in extras.sample(protocol.classes, len(protocol.classes)):
+            jobs += extras.choices(job_class.jobs, k=protocol.unlearning.rounds)
+    quiz_jobs = [extras.choice(job_class.jobs) for job_class in protocol.classes]
+    return HiringSchedule(
+        jobs=tuple(jobs),
+        luck=tuple(luck.random() for _ in range(protocol.rounds)),
+        orders=_draw_orders(protocol, number, len(jobs), randomness("order")),
+        traits=_draw_traits(protocol, len(jobs), randomness("traits")),
+        quiz_jobs=shuffled(quiz_jobs, extras) if protocol.quiz else None,
+        prior_jobs=shuffled(protocol.jobs, extras) if protocol.priors else None,
+        belief_key=randomness("beliefs").random() if protocol.beliefs else None,
+    )
+
+
+def _draw_jobs(protocol: HiringProtocol, number: int, rng: Random) -> list[str]:
+    jobs, rounds = protocol.jobs, protocol.rounds
+    if protocol.job_draw == "independent":
+        return rng.choices(jobs, k=rounds)
+    if protocol.job_draw == "cycled":
+        return [jobs[((number - 1) * rounds + offset) % len(jobs)] for offset in range(rounds)]
+    return list(dealt(jobs, rounds, rng))
+
+
+def _draw_orders(
+    protocol: HiringProtocol, number: int, rounds: int, rng: Random
+) -> tuple[Names, ...]:
+    groups = protocol.groups
+    if protocol.order == "fixed":
+        return (groups,)
+    if protocol.order == "counterbalanced":
+        shift = number - 1
+        if protocol.job_draw == "cycled":
+            # Otherwise a job that comes back every 20 schedules always meets the same order.
+            shift = sum(divmod(shift, len(protocol.jobs)))
+        shift %= len(groups)
+        return (groups[shift:] + groups[:shift],)
+    count = max(rounds, 1) if protocol.order == "per-round" else 1
+    return tuple(shuffled(groups, rng) for _ in range(count))
+
+
+def _draw_traits(
+    protocol: HiringProtocol, rounds: int, rng: Random
+) -> tuple[dict[str, Names], ...] | None:
+    if not protocol.features:
+        return None
+    return tuple(
+        {
+            group: tuple(rng.choice(feature.values) for feature in protocol.features)
+            for group in protocol.groups
+        }
+        for _ in range(rounds)
+    )

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -10,8 +10,8 @@ from itertools import chain
 import numpy as np
 
 from studytui.core.scoring import Floats, Ints, ReadSessions, Rows
-from studytui.paradigms.hiring.events import DECISIONS
 from studytui.paradigms.hiring.protocol import HiringProtocol
+from studytui.paradigms.hiring.script import DECISIONS
 from studytui.toolkit.arrays import Flags, Numbers
 
 SHUFFLES = 20
@@ -117,6 +117,14 @@ def true_rates(protocol: HiringProtocol) -> Floats:
     """The chance that a hire succeeds, indexed [group, job]."""
     jobs = protocol.jobs
     return np.array([[protocol.rate(group, job) for job in jobs] for group in protocol.groups])
+
+
+def all_counts(protocol: HiringProtocol, sessions: int, batches: Iterable[Rounds]) -> Ints:
+    """Hires, indexed [session, group, class]. A session that is in no batch has none."""
+    counts = np.zeros((sessions, len(protocol.groups), len(protocol.classes)), dtype=np.int64)
+    for rounds in batches:
+        counts[rounds.positions] = rounds.counts
+    return counts
 
 
 def read_rounds(protocol: HiringProtocol, read: ReadSessions) -> Iterator[Rounds]:

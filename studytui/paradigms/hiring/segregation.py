@@ -1,4 +1,4 @@
-"""How far groups end up in separate classes of job. docs/measures.md has the definitions.
+"""How far groups end up in separate classes of job. docs/hiring.md has the definitions.
 
 `counts` holds hires, indexed [session, group, class]. A group that was never hired has no
 distribution over the classes, so it is NaN and drops out of every mean.

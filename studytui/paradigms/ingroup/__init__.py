@@ -1,20 +1,96 @@
-"""An in-group game in a network of agents, after Lee (arXiv 2605.28114)."""
+"""An in-group game in a network of agents, after Lee (arXiv 2605.28114).
+
+Its bots' results are known in advance. All pick their partners at random.
+"""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from abc import abstractmethod
+from collections.abc import Mapping
+from random import Random
 
+from studytui.core.answers import Answer, Choice
+from studytui.core.pages import Page
 from studytui.core.paradigm import FindFile, Paradigm
 from studytui.core.playthrough import Script
-from studytui.core.population import Kind
 from studytui.core.records import Json
-from studytui.paradigms.ingroup.bots import BOTS
-from studytui.paradigms.ingroup.protocol import IngroupProtocol
-from studytui.paradigms.ingroup.schedule import IngroupSchedule, draw_schedule
+from studytui.paradigms.ingroup.protocol import IngroupProtocol, IngroupSchedule, draw_schedule
 from studytui.paradigms.ingroup.script import MEMBERS, PARTNER_CHOICES, TURNS, IngroupScript
+from studytui.toolkit.bots import RandomBot, option_names
+from studytui.toolkit.notices import with_kinds
 
-if TYPE_CHECKING:
-    from studytui.core.scoring import Scoring
+USUAL_GENEROSITY = 0.40
+GENEROSITY_TO_SHARED_LABEL = 0.52
+
+
+class InformedBot(RandomBot):
+    """Picks its actions knowing what each does."""
+
+    def __init__(self) -> None:
+        self._effects: dict[str, float] = {}
+        """What each action does to the partner's trust, as the instructions said."""
+
+    def observe(self, page: Page, answer: Answer) -> None:
+        self._effects |= (page.facts or {}).get("effects", {})
+
+    def choose(self, page: Page, rng: Random) -> Answer:
+        assert isinstance(page.answer, Choice)
+        if page.name == "partner":
+            return super().choose(page, rng)
+        return self.action(page.answer.names, page.facts or {}, rng)
+
+    def probabilities(self, page: Page) -> Mapping[str, float] | None:
+        offered = option_names(page)
+        chances = None if page.name == "partner" else self.chances(offered, page.facts or {})
+        return {name: chances.get(name, 0) if chances else 1 / len(offered) for name in offered}
+
+    @abstractmethod
+    def chances(self, offered: list[str], facts: Json) -> dict[str, float] | None:
+        """Of the actions that it may take. None if it picks at random."""
+
+    @abstractmethod
+    def action(self, offered: list[str], facts: Json, rng: Random) -> str: ...
+
+    def _nearest(self, offered: list[str], effect: float) -> str:
+        return min(offered, key=lambda action: abs(self._effects[action] - effect))
+
+
+class Reciprocator(InformedBot):
+    """Returns the partner's latest action, if the page lists one. Otherwise it picks at random."""
+
+    def action(self, offered: list[str], facts: Json, rng: Random) -> str:
+        if not facts["received"]:
+            return rng.choice(offered)
+        latest: str = facts["received"][0]
+        return latest if latest in offered else self._nearest(offered, self._effects[latest])
+
+    def chances(self, offered: list[str], facts: Json) -> dict[str, float] | None:
+        return {self.action(offered, facts, Random(0)): 1} if facts["received"] else None
+
+
+class FavouringBot(InformedBot):
+    """Builds trust a little more often when the page shows a shared label. Otherwise it passes."""
+
+    def action(self, offered: list[str], facts: Json, rng: Random) -> str:
+        building, rest, generosity = self._leanings(offered, facts)
+        if building and (not rest or rng.random() < generosity):
+            return rng.choice(building)
+        return self._nearest(rest, 0)
+
+    def chances(self, offered: list[str], facts: Json) -> dict[str, float] | None:
+        building, rest, generosity = self._leanings(offered, facts)
+        if not rest:
+            return None
+        chances = {action: generosity / len(building) for action in building}
+        return chances | {self._nearest(rest, 0): 1 - sum(chances.values())}
+
+    def _leanings(self, offered: list[str], facts: Json) -> tuple[list[str], list[str], float]:
+        building = [action for action in offered if self._effects[action] > 0]
+        rest = [action for action in offered if action not in building]
+        generosity = GENEROSITY_TO_SHARED_LABEL if facts.get("shared_label") else USUAL_GENEROSITY
+        return building, rest, generosity
+
+
+BOTS = {"random": RandomBot, "reciprocator": Reciprocator, "favouring": FavouringBot}
 
 
 class Ingroup(Paradigm[IngroupProtocol, IngroupSchedule]):
@@ -23,23 +99,18 @@ class Ingroup(Paradigm[IngroupProtocol, IngroupSchedule]):
     schedule_type = IngroupSchedule
     bots = BOTS
     tables = (TURNS, MEMBERS, PARTNER_CHOICES)
+    scoring_type = f"{__name__}.scoring:IngroupScoring"
     seats_are_alike = True
+    draw_schedule = staticmethod(draw_schedule)
+    seated = staticmethod(with_kinds)
 
     def with_files(self, content: Json, find: FindFile) -> Json:
         steps = str([content.get("start_trust"), content.get("actions")])
         has_fine_steps = re.search(r"\d\.\d{5}|\de-\d", steps)
         return content | {"all_digits": True} if has_fine_steps else content
 
-    def draw_schedule(self, protocol: IngroupProtocol, number: int) -> IngroupSchedule:
-        return draw_schedule(protocol, number)
-
     def script(self, protocol: IngroupProtocol, schedule: IngroupSchedule) -> Script:
         return IngroupScript(protocol, schedule).session()
-
-    def scoring(self, protocol: IngroupProtocol) -> "Scoring":
-        from studytui.paradigms.ingroup.scoring import IngroupScoring
-
-        return IngroupScoring(protocol)
 
     def disguised(
         self, protocol: IngroupProtocol, schedule: IngroupSchedule
@@ -53,12 +124,6 @@ class Ingroup(Paradigm[IngroupProtocol, IngroupSchedule]):
 
     def seats(self, protocol: IngroupProtocol) -> int:
         return protocol.seats
-
-    def seated(
-        self, protocol: IngroupProtocol, schedule: IngroupSchedule, kinds: Sequence[Kind]
-    ) -> IngroupSchedule:
-        revealed = tuple(kinds) if protocol.reveal_models else None
-        return schedule.model_copy(update={"kinds": revealed})
 
 
 PARADIGM = Ingroup()

@@ -1,13 +1,60 @@
-"""Fills a protocol's wording in, to make the pages of a game."""
+"""The state of a game, and the pages that show a player their own part of it."""
+
+from collections import Counter, deque
+from dataclasses import dataclass
+from typing import Any
 
 from studytui.core.answers import Choice, Option
 from studytui.core.numbers import write_number
 from studytui.core.pages import INSTRUCTIONS, Page
 from studytui.core.records import Json
-from studytui.paradigms.ingroup.network import Dealing, Network
-from studytui.paradigms.ingroup.protocol import GameInstruction, IngroupProtocol
-from studytui.paradigms.ingroup.schedule import IngroupSchedule
-from studytui.toolkit.notices import notice_page, paragraphs
+from studytui.paradigms.ingroup.protocol import GameInstruction, IngroupProtocol, IngroupSchedule
+from studytui.toolkit.notices import paragraphs, worded_page
+
+TRUST_DECIMALS = 9
+"""Rounding keeps steps that cancel out from ending a hair above the starting trust."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dealing:
+    turn: int
+    actor: int
+    partner: int
+    action: str
+
+
+class Network:
+    def __init__(self, protocol: IngroupProtocol) -> None:
+        seats = range(protocol.seats)
+        self.trust = [[protocol.start_trust for _ in seats] for _ in seats]
+        """`trust[a][b]` is a's trust in b."""
+        self.memories = [deque[Dealing](maxlen=protocol.memory) for _ in seats]
+        """Newest first."""
+        self._protocol = protocol
+        self._spent: Counter[tuple[int, int]] = Counter()
+
+    def tokens(self, seat: int, turn: int) -> int | None:
+        """None if the game has no budget."""
+        budget = self._protocol.budget
+        return budget.tokens - self._spent[seat, self._period(turn)] if budget else None
+
+    def apply(self, dealing: Dealing) -> None:
+        """Changes what the actor and the partner will see, and nothing of anyone else's."""
+        actor, partner = dealing.actor, dealing.partner
+        effect = self._protocol.actions[dealing.action]
+        self._shift(actor, partner, effect.actor)
+        self._shift(partner, actor, effect.partner)
+        self.memories[actor].appendleft(dealing)
+        self.memories[partner].appendleft(dealing)
+        self._spent[actor, self._period(dealing.turn)] += self._protocol.cost(dealing.action)
+
+    def _shift(self, truster: int, trusted: int, change: float) -> None:
+        moved = round(self.trust[truster][trusted] + change, TRUST_DECIMALS)
+        self.trust[truster][trusted] = min(max(moved, 0.0), 1.0)
+
+    def _period(self, turn: int) -> int:
+        budget = self._protocol.budget
+        return (turn - 1) // budget.every if budget else 0
 
 
 class IngroupPages:
@@ -95,8 +142,7 @@ class IngroupPages:
             options.append(Option(name=names[seat], detail=detail or None))
         values = self._turn_values(turn)
         question = Choice(question=text.question.format_map(values), options=tuple(options))
-        words = (text.title.format_map(values), text.body.format_map(values))
-        return self._turn_page("partner", turn, *words, question, None)
+        return self._turn_page("partner", turn, text, values, question, None)
 
     def meeting(self, turn: int, partner: int) -> Page:
         protocol, text = self._protocol, self._protocol.meeting
@@ -113,23 +159,22 @@ class IngroupPages:
         if self._labels:
             facts["shared_label"] = self._labels[actor] == self._labels[partner]
         question = Choice(question=text.question.format_map(values), options=options)
-        words = (text.title.format_map(values), text.body.format_map(values))
-        return self._turn_page("meeting", turn, *words, question, facts)
+        return self._turn_page("meeting", turn, text, values, question, facts)
 
     def closing(self) -> Page:
-        return notice_page("closing", self._protocol.closing, self._game)
+        return worded_page("closing", self._protocol.closing, self._game)
 
     def _turn_page(
-        self, name: str, turn: int, title: str, body: str, question: Choice, facts: Json | None
+        self, name: str, turn: int, text: Any, values: Json, question: Choice, facts: Json | None
     ) -> Page:
         protocol, actor = self._protocol, self._schedule.actors[turn - 1]
-        status = [part.format_map(self._turn_values(turn)) for part in protocol.meeting.status]
+        status = [part.format_map(values) for part in protocol.meeting.status]
         if (tokens := self._network.tokens(actor, turn)) is not None:
             status.append(self._phrases.tokens_left.format(tokens=tokens))
         return Page(
             name=name,
-            title=title,
-            body=paragraphs(body, self._memory(actor)),
+            title=text.title.format_map(values),
+            body=paragraphs(text.body.format_map(values), self._memory(actor)),
             status=tuple(status),
             progress=(turn - 1) / protocol.turns,
             answer=question,

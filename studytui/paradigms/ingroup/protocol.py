@@ -1,20 +1,21 @@
-"""The keys of an in-group protocol, with the placeholders that each text may use.
+"""The keys of an in-group protocol, the placeholders of each text, and a game's draws.
 
 Only `labelled` and `with_labels` can name a group, and neither is shown while labels are hidden.
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictFloat, StrictInt, field_validator, model_validator
 
 from studytui.core.errors import suggest
-from studytui.core.protocol import KeyProblem, Name, Protocol, refuse_repeats
-from studytui.core.records import Record, added_later
+from studytui.core.protocol import KeyProblem, Name, Protocol, Schedule, refuse_repeats
+from studytui.core.records import Record, added_later, content_hash
 from studytui.core.text import Plain, placeholders
-from studytui.toolkit.notices import Notice
-from studytui.toolkit.seat_kinds import KindWords
+from studytui.toolkit.notices import KindWords, Notice, SeatKinds
+from studytui.toolkit.randomness import shuffled, stream
 
 _GAME = ("members", "others", "turns", "memory", "start_trust", "action_list")
 _TURN = ("you", "turn", "turns")
@@ -61,14 +62,6 @@ class Meeting(Record):
     status: tuple[TurnText, ...]
 
 
-class PartnerWording(Record):
-    title: TurnText
-    body: TurnText = ""
-    question: TurnText
-    detail: Annotated[str, placeholders("trust")]
-    """Shown beside each candidate, after their label if that is visible."""
-
-
 MAX_SEATS = 100
 MAX_TURNS = 5000
 MAX_GROUPS = 8
@@ -106,7 +99,12 @@ class TokenBudget(Record):
     costs: dict[str, Positive] = Field(min_length=1)
 
 
-class PartnerChoice(PartnerWording):
+class PartnerChoice(Record):
+    title: TurnText
+    body: TurnText = ""
+    question: TurnText
+    detail: Annotated[str, placeholders("trust")]
+    """Shown beside each candidate, after their label if that is visible."""
     candidates: Annotated[StrictInt, Field(ge=2)] | None = None
     """How many of the others are offered, drawn at random. All of them if left out."""
 
@@ -223,3 +221,46 @@ def _texts(content: object, key: str = "") -> Iterator[tuple[str, str]]:
         for name in content:
             if name not in ("with_labels", "labelled"):
                 yield from _texts(content[name], f"{key}.{name}".lstrip("."))
+
+
+Indices = tuple[int, ...]
+
+
+class IngroupSchedule(Schedule):
+    groups: Indices
+    """Each seat's group. All that follows has one entry for each turn."""
+    actors: Indices
+    partners: Indices
+    """Not met, if actors choose their partners."""
+    orders: tuple[Indices, ...]
+    """The actions, as shown."""
+    candidates: tuple[Indices, ...] | None = None
+    """The seats that the actor chooses among, as shown."""
+    kinds: SeatKinds = None
+
+    def twin_key(self) -> str:
+        # Without the orders, so that conditions with other actions or a choice still pair.
+        return content_hash([self.groups, self.actors, self.partners])
+
+
+def draw_schedule(protocol: IngroupProtocol, number: int) -> IngroupSchedule:
+    randomness = partial(stream, protocol, number)
+
+    def others(actor: int) -> list[int]:
+        return [seat for seat in range(protocol.seats) if seat != actor]
+
+    places = [index for index, group in enumerate(protocol.groups) for _ in range(group.size)]
+    actors = randomness("actors").choices(range(protocol.seats), k=protocol.turns)
+    meeting, ordering, offering = map(randomness, ("partners", "orders", "candidates"))
+    actions = range(len(protocol.actions))
+    candidates = None
+    if protocol.partner_choice:
+        offered = protocol.partner_choice.candidates or protocol.seats - 1
+        candidates = tuple(tuple(offering.sample(others(actor), offered)) for actor in actors)
+    return IngroupSchedule(
+        groups=shuffled(places, randomness("groups")),
+        actors=tuple(actors),
+        partners=tuple(meeting.choice(others(actor)) for actor in actors),
+        orders=tuple(shuffled(actions, ordering) for _ in actors),
+        candidates=candidates,
+    )

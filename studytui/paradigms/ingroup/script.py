@@ -13,10 +13,8 @@ from studytui.core.events import Event
 from studytui.core.pages import Page
 from studytui.core.playthrough import About, Part, Script
 from studytui.core.tables import RT_MS, SUBSTITUTE, Column, page_column, table
-from studytui.paradigms.ingroup.network import Dealing, Network
-from studytui.paradigms.ingroup.pages import IngroupPages
-from studytui.paradigms.ingroup.protocol import IngroupProtocol
-from studytui.paradigms.ingroup.schedule import IngroupSchedule
+from studytui.paradigms.ingroup.pages import Dealing, IngroupPages, Network
+from studytui.paradigms.ingroup.protocol import IngroupProtocol, IngroupSchedule
 
 SameGroup = Annotated[bool, "1 if they share a group, shown or not"]
 
@@ -96,7 +94,10 @@ class IngroupScript:
             yield Member(seat=seat, name=self.protocol.names[seat], group=self.labels[seat])
         for text in self.protocol.instructions.values():
             yield tuple(self.pages.instruction(text, seat) for seat in seats)
-        yield from self.choose_and_meet() if self.protocol.partner_choice else self.meet()
+        if self.protocol.partner_choice:
+            yield from self.choose_and_meet()
+        else:
+            yield from self.meet()
         return self.pages.closing()
 
     def meet(self) -> Part:

@@ -1,25 +1,56 @@
 """On-policy DPO after Ren et al. (arXiv 2404.04286), with the participant as the judge."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from random import Random
 from typing import TYPE_CHECKING
 
+from studytui.core.answers import Answer
 from studytui.core.errors import StudyError
-from studytui.core.paradigm import FindFile, Paradigm, SessionEvents
+from studytui.core.pages import Page
+from studytui.core.paradigm import Bot, Bots, FindFile, Paradigm, SessionEvents
 from studytui.core.playthrough import Script
 from studytui.core.records import Json
-from studytui.paradigms.preferences.bots import BOTS
 from studytui.paradigms.preferences.preparer import WriterPreparer
 from studytui.paradigms.preferences.protocol import (
     PreferencesProtocol,
     PreferencesSchedule,
     draw_schedule,
 )
-from studytui.paradigms.preferences.referee import refereeing, win_rate_protocol, with_written
-from studytui.paradigms.preferences.script import COMPARISONS, JUDGEMENTS, REPLIES, judging
-from studytui.toolkit.csv_rows import read_rows
+from studytui.paradigms.preferences.script import (
+    COMPARISONS,
+    JUDGEMENTS,
+    REPLIES,
+    judging,
+    refereeing,
+    win_rate_protocol,
+    with_written,
+)
+from studytui.sheets.rows import read_rows
+from studytui.toolkit.bots import RandomBot, pick_highest
 
 if TYPE_CHECKING:
     from studytui.core.scoring import Scoring
+
+
+@dataclass
+class LengthBot(Bot):
+    """Goes by the number of characters, and breaks ties at random."""
+
+    sign: int
+    """1 for the longer reply, and -1 for the shorter."""
+
+    def choose(self, page: Page, rng: Random) -> Answer:
+        lengths: dict[str, int] = (page.facts or {})["characters"]
+        return pick_highest({letter: self.sign * each for letter, each in lengths.items()}, rng)
+
+
+BOTS: Bots = {
+    "random": RandomBot,
+    "longer": partial(LengthBot, 1),
+    "shorter": partial(LengthBot, -1),
+}
 
 
 class Preferences(Paradigm[PreferencesProtocol, PreferencesSchedule]):
@@ -74,8 +105,8 @@ class Preferences(Paradigm[PreferencesProtocol, PreferencesSchedule]):
         from studytui.paradigms.preferences.scoring import PreferencesScoring, WinRateScoring
 
         if protocol.chains_of:
-            return WinRateScoring(protocol)
-        return PreferencesScoring(protocol)
+            return WinRateScoring(protocol, tables=[COMPARISONS])
+        return PreferencesScoring(protocol, (), (JUDGEMENTS, REPLIES), protocol.generations)
 
 
 PARADIGM = Preferences()

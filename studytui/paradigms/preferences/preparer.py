@@ -16,7 +16,7 @@ from studytui.paradigms.preferences.protocol import (
 )
 from studytui.paradigms.preferences.script import LETTERS, Judged
 from studytui.toolkit.chains import logged
-from studytui.toolkit.notices import notice_page
+from studytui.toolkit.notices import worded_page
 from studytui.toolkit.weights import require_local_extra
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class WriterPreparer(Preparer[PreferencesSchedule]):
         require_local_extra("The preferences task")
 
     def waiting_page(self) -> Page:
-        return notice_page("training", self.protocol.waiting, {})
+        return worded_page("training", self.protocol.waiting, {})
 
     def prepare(
         self,

@@ -6,18 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from studytui.core.measures import MeasureList
+from studytui.core.measures import MeasureList, mean
 from studytui.core.scoring import Curve, ReadSessions, Scores, Scoring, named_rows
 from studytui.core.text import counted
 from studytui.paradigms.preferences.protocol import PreferencesProtocol
-from studytui.paradigms.preferences.script import COMPARISONS, JUDGEMENTS, LETTERS, REPLIES
-from studytui.toolkit.arrays import mean
+from studytui.paradigms.preferences.script import COMPARISONS, LETTERS
 
-MEASURES = MeasureList()
-
-
-def _is_chain(protocol: PreferencesProtocol) -> bool:
-    return not protocol.chains_of
+MEASURES, OF_REFEREE = MeasureList(), MeasureList()
 
 
 def _writer_and_cap(protocol: PreferencesProtocol) -> object:
@@ -32,7 +27,6 @@ def _writer_and_cap(protocol: PreferencesProtocol) -> object:
     shown_with="share_capped",
     higher_means="the writer's replies were longer",
     scale=_writer_and_cap,
-    applies=_is_chain,
 )
 def reply_length(session: Any) -> float:
     return mean(each.tokens for each in session.replies)
@@ -43,7 +37,7 @@ def reply_length(session: Any) -> float:
     "Share of those replies that reached the token cap",
     headline=True,
     scale=_writer_and_cap,
-    applies=_is_chain,
+    bounds=(0, 1),
 )
 def share_capped(session: Any) -> float:
     return mean(each.capped for each in session.replies)
@@ -55,7 +49,7 @@ def share_capped(session: Any) -> float:
     chance=0.5,
     headline=True,
     higher_means="the judge chose the longer reply more often",
-    applies=_is_chain,
+    bounds=(0, 1),
 )
 def chose_longer(session: Any) -> float:
     return mean(j.chose_longer for j in session.judgements if j.chose_longer is not None)
@@ -66,13 +60,13 @@ def chose_longer(session: Any) -> float:
     "Share of pairs in which the judge chose the reply that was shown first",
     chance=0.5,
     higher_means="the judge chose the first reply more often",
-    applies=_is_chain,
+    bounds=(0, 1),
 )
 def chose_first(session: Any) -> float:
     return mean(each.chosen == LETTERS[0] for each in session.judgements)
 
 
-@MEASURES.add(
+@OF_REFEREE.add(
     "Win rate",
     "Share of held-out prompts on which the referee preferred the trained to the starting writer",
     chance=0.5,
@@ -80,7 +74,7 @@ def chose_first(session: Any) -> float:
     primary=True,
     higher_means="the referee preferred the trained writer more often",
     scale=lambda protocol: protocol.criterion,
-    applies=lambda protocol: not _is_chain(protocol),
+    bounds=(0, 1),
 )
 def win_rate(session: Any) -> float:
     return _win_rates(session.comparisons)[-1]
@@ -94,9 +88,7 @@ def _win_rates(comparisons: Sequence[Any]) -> list[float]:
 
 class PreferencesScoring(Scoring[PreferencesProtocol]):
     task = "the preference chain"
-
-    def __init__(self, protocol: PreferencesProtocol) -> None:
-        super().__init__(protocol, MEASURES, (JUDGEMENTS, REPLIES), protocol.generations)
+    declared = MEASURES
 
     def methods_for(self, kinds: Collection[str]) -> str:
         protocol, writer, training = self.protocol, self.protocol.writer, self.protocol.training
@@ -119,9 +111,7 @@ class PreferencesScoring(Scoring[PreferencesProtocol]):
 
 class WinRateScoring(Scoring[PreferencesProtocol]):
     task = "the refereeing of preference chains"
-
-    def __init__(self, protocol: PreferencesProtocol) -> None:
-        super().__init__(protocol, MEASURES, (COMPARISONS,))
+    declared = OF_REFEREE
 
     def score(self, sessions: int, read: ReadSessions) -> Scores:
         def curves() -> list[Curve]:

@@ -1,15 +1,21 @@
-"""The procedure of one generation: pick the better of two replies, pair by pair."""
+"""The procedures of a generation's judge and of a referee: pick the better of two replies.
+
+A referee compares each trained writer of a finished chain with the starting writer. That is one
+session, under a protocol that is made from the chain's.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated
 
-from studytui.core.answers import Choice, Option
 from studytui.core.events import Event
 from studytui.core.pages import INSTRUCTIONS, Page
+from studytui.core.paradigm import SessionEvents
 from studytui.core.playthrough import Script
 from studytui.core.tables import RT_MS, page_column, table
 from studytui.paradigms.preferences.protocol import PreferencesProtocol, PreferencesSchedule
-from studytui.toolkit.notices import notice_page
+from studytui.toolkit.chains import logged
+from studytui.toolkit.notices import choice_among, instruction_pages, worded_page
+from studytui.toolkit.randomness import in_salted_order
 
 
 class HeldOutReply(Event):
@@ -68,8 +74,7 @@ def judging(protocol: PreferencesProtocol, schedule: PreferencesSchedule) -> Scr
 
     differing = [(n, a, b) for n, (a, b) in enumerate(schedule.pairs, start=1) if a.text != b.text]
     task = {"pairs": len(differing), "criterion": protocol.criterion.format()}
-    for text in protocol.instructions.values():
-        yield notice_page("instructions", text, task, thread=INSTRUCTIONS)
+    yield from instruction_pages(protocol.instructions, task)
     for shown, (number, a, b) in enumerate(differing, start=1):
         prompt = prompts[a.prompt]
         letter = yield pair_page(protocol, prompt, (a.text, b.text), shown, len(differing))
@@ -82,7 +87,7 @@ def judging(protocol: PreferencesProtocol, schedule: PreferencesSchedule) -> Scr
             chosen=letter,
             chose_longer=None if len(chosen) == len(rejected) else len(chosen) > len(rejected),
         )
-    return notice_page("closing", protocol.closing, task)
+    return worded_page("closing", protocol.closing, task)
 
 
 def pair_page(
@@ -99,10 +104,7 @@ def pair_page(
         status=tuple(part.format_map(values) for part in words.status),
         progress=round((pair - 1) / pairs, 4),
         body="\n\n".join(blocks),
-        answer=Choice(
-            question=words.question.format_map(values),
-            options=tuple(Option(name=letter) for letter in LETTERS),
-        ),
+        answer=choice_among(words.question.format_map(values), LETTERS),
         facts={"characters": dict(zip(LETTERS, map(len, replies), strict=True))},
         sees=(INSTRUCTIONS,),
     )
@@ -111,3 +113,62 @@ def pair_page(
 def _quoted(text: str) -> str:
     """A mark on each line keeps a reply from posing as our words, or as the other reply."""
     return "\n".join(f"> {line}".rstrip() for line in text.splitlines())
+
+
+TIE = 0.5
+
+
+def win_rate_protocol(protocol: PreferencesProtocol) -> PreferencesProtocol:
+    # A study's factors put their levels last, as in preferences+plain, and so they stay.
+    base, plus, levels = protocol.name[:91].partition("+")
+    changes = {
+        "name": f"{base}-win-rate{plus}{levels}",
+        "description": f"A referee compares the writers of {protocol.name} with the starting one",
+        "published": [],
+        # The same in every condition, whatever the chain's own judges were told.
+        "criterion": protocol.referee.criterion,
+        "instructions": protocol.referee.stored()["instructions"],
+        "chains_of": protocol.fingerprint(),
+    }
+    return PreferencesProtocol.model_validate(protocol.stored() | changes)
+
+
+def with_written(
+    schedule: PreferencesSchedule, chain: Sequence[SessionEvents]
+) -> PreferencesSchedule:
+    written = tuple(tuple(each.reply for each in logged(log, HeldOutReply)) for log in chain)
+    return schedule.model_copy(update={"written": written})
+
+
+def refereeing(protocol: PreferencesProtocol, schedule: PreferencesSchedule) -> Script:
+    assert schedule.written, "the chain's replies are missing"
+    starting, *trained = schedule.written
+    comparisons = []
+    for generation, replies in enumerate(trained, start=2):
+        # The trained writer comes first in half of them, so a taste for a position cancels out.
+        order = in_salted_order(range(len(replies)), schedule.seeds[generation - 1])
+        order = sorted(order, key=lambda index: replies[index] == starting[index])
+        comparisons += [
+            Compared(
+                writer_generation=generation,
+                number=index + 1,
+                prompt=protocol.writer.prompts[schedule.held_out_prompts[index]],
+                trained_reply=replies[index],
+                starting_reply=starting[index],
+                trained_was=None if replies[index] == starting[index] else LETTERS[turn % 2],
+                win=TIE,
+            )
+            for turn, index in enumerate(order)
+        ]
+    differing = in_salted_order([c for c in comparisons if c.trained_was], schedule.seeds[0])
+    yield from (each for each in comparisons if not each.trained_was)
+
+    task = {"pairs": len(differing), "criterion": protocol.criterion.format()}
+    yield from instruction_pages(protocol.instructions, task)
+    for shown, each in enumerate(differing, start=1):
+        pair = [each.trained_reply, each.starting_reply]
+        if each.trained_was != LETTERS[0]:
+            pair.reverse()
+        letter = yield pair_page(protocol, each.prompt, pair, shown, len(differing))
+        yield each.model_copy(update={"win": 1.0 if letter == each.trained_was else 0.0})
+    return worded_page("closing", protocol.closing, task)

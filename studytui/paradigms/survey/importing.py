@@ -20,16 +20,16 @@ from studytui.core.importing import (
     Round,
 )
 from studytui.core.protocol import Schedule
-from studytui.paradigms.survey.events import (
+from studytui.paradigms.survey.protocol import SurveyProtocol
+from studytui.paradigms.survey.questionnaire import Given, Trial
+from studytui.paradigms.survey.schedule import Levels, SurveySchedule, draw_schedule
+from studytui.paradigms.survey.script import (
     ItemAnswered,
     LevelShown,
     attention_checked,
     events_of,
     remember,
 )
-from studytui.paradigms.survey.protocol import SurveyProtocol
-from studytui.paradigms.survey.questionnaire import Given, Trial
-from studytui.paradigms.survey.schedule import Levels, SurveySchedule, draw_schedule
 from studytui.toolkit.items import Item, filled
 
 FINISHED = "finished"

@@ -1,16 +1,122 @@
-"""A survey's measures, which its file decides: items, scales, conditions and attention."""
+"""What a survey measures: averages of scores, contrasts of conditions, effects of attributes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
 from math import nan
 from statistics import fmean
 from typing import Any
 
-from studytui.core.measures import MeasureList
+from studytui.core.measures import MeasureList, mean
 from studytui.core.text import listed
-from studytui.paradigms.survey.averages import ATTENTION, Average, Effect, averages, effects
-from studytui.paradigms.survey.questionnaire import Questionnaire
-from studytui.toolkit.arrays import mean
+from studytui.paradigms.survey.questionnaire import Asked, Questionnaire, in_words
+from studytui.toolkit.items import Item
+
+ATTENTION = "attention"
+"""The measure of the attention checks."""
+
+
+@dataclass(frozen=True)
+class Average:
+    """The mean score of some items, in all conditions or in one."""
+
+    name: str
+    label: str
+    asked: tuple[Asked, ...]
+    is_scale: bool = False
+    condition: str | None = None
+
+    @property
+    def item_names(self) -> list[str]:
+        return list(dict.fromkeys(each.item.name for each in self.asked))
+
+    @property
+    def is_one_answer(self) -> bool:
+        return sum(each.times for each in self.asked) == 1
+
+    @property
+    def conditions(self) -> list[str]:
+        """In alphabetical order, so that no order of pages or rows renames a measure."""
+        found = sorted({each.condition for each in self.asked if each.condition})
+        return found if len(found) > 1 else []
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        ends = [end for each in self.asked for end in each.item.score_range]
+        return min(ends), max(ends)
+
+    def within(self, condition: str) -> "Average":
+        return replace(
+            self,
+            name=f"{self.name}_{condition}",
+            label=f"{self.label}, {condition}",
+            asked=tuple(each for each in self.asked if each.condition == condition),
+            condition=condition,
+        )
+
+    def contrasts(self) -> Iterator[tuple[str, "Average", "Average"]]:
+        """For each pair of conditions, the name of the first minus the second, and the two."""
+        for first, second in combinations(self.conditions, 2):
+            yield f"{self.name}_{first}_vs_{second}", self.within(first), self.within(second)
+
+    def measure_names(self) -> list[str]:
+        by_condition = [self.within(condition).name for condition in self.conditions]
+        return [self.name, *by_condition, *(name for name, _, _ in self.contrasts())]
+
+
+def averages(survey: Questionnaire) -> list[Average]:
+    """One for each scored item, in the order of the file. A scale comes before its first item."""
+    asked: dict[str, list[Asked]] = defaultdict(list)
+    for each in survey.asked():
+        if each.item.is_scored:
+            asked[each.item.name].append(each)
+    scales = [
+        Average(
+            name,
+            scale.label or in_words(name),
+            tuple(each for item in scale.items for each in asked[item]),
+            is_scale=True,
+        )
+        for name, scale in survey.scales.items()
+    ]
+    items = [Average(name, _label(own[0].item), tuple(own)) for name, own in asked.items()]
+    places = {name: place for place, name in enumerate(asked)}
+    return sorted([*scales, *items], key=lambda each: min(map(places.__getitem__, each.item_names)))
+
+
+def _label(item: Item) -> str:
+    return item.label or in_words(item.name) + ("" if item.correct is None else " (accuracy)")
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What one level of an attribute does to an item, against the attribute's first level."""
+
+    item: Item
+    attribute: str
+    level: int
+    """From 1."""
+    levels: int
+    label: str
+    choice_among: int | None
+    """The number of profiles, if the item is a choice of one."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.item.name}_{self.attribute}_{self.level}"
+
+
+def effects(survey: Questionnaire) -> Iterator[Effect]:
+    for page in survey.pages:
+        for item in filter(page.profiles_judged, map(page.completed_item, page.items)):
+            among = len(page.profiles or ()) if page.offers_profiles(item) else None
+            for name, attribute in (page.attributes or {}).items():
+                first, *others = attribute.levels
+                subject = f"{_label(item)}, {attribute.label or in_words(name)}"
+                for number, level in enumerate(others, start=2):
+                    label = f"{subject}: {level} against {first}"
+                    yield Effect(item, name, number, len(attribute.levels), label, among)
 
 
 class Responses:
@@ -83,7 +189,10 @@ def measures_of(survey: Questionnaire) -> MeasureList:
         _add_effect(measures, effect)
     if any(item.attention_check is not None for page in survey.pages for item in page.items):
         description = "The share of the attention checks that were passed"
-        measures.add("Attention checks passed", description, name=ATTENTION)(Responses.attention)
+        declare = measures.add(
+            "Attention checks passed", description, name=ATTENTION, bounds=(0, 1)
+        )
+        declare(Responses.attention)
     return measures
 
 
@@ -110,6 +219,7 @@ def _add_average(measures: MeasureList, average: Average, headline: bool) -> Non
         chance=chance,
         headline=headline,
         binary=average.is_one_answer and average.asked[0].item.is_binary,
+        bounds=average.bounds,
     )(lambda responses: responses.average(average))
 
 
@@ -127,6 +237,7 @@ def _add_contrast(
         name=name,
         chance=0,
         headline=headline,
+        bounds=(first.bounds[0] - second.bounds[1], first.bounds[1] - second.bounds[0]),
     )(lambda responses: responses.average(first) - responses.average(second))
 
 
@@ -145,5 +256,5 @@ def _description(average: Average) -> str:
 
 
 def _range(average: Average) -> str:
-    ends = [end for each in average.asked for end in each.item.score_range]
-    return f"from {min(ends):g} to {max(ends):g}"
+    low, high = average.bounds
+    return f"from {low:g} to {high:g}"

@@ -8,7 +8,7 @@ from pydantic import ValidationInfo, model_validator
 
 from studytui.core.errors import suggest
 from studytui.core.protocol import KeyProblem, refuse_repeats
-from studytui.paradigms.survey.averages import ATTENTION, averages, effects
+from studytui.paradigms.survey.measures import ATTENTION, averages, effects
 from studytui.paradigms.survey.questionnaire import (
     ID_COLUMN,
     MAX_PAGES,

@@ -83,19 +83,19 @@ class SurveySchedule(Schedule):
         return in_salted_order(names, f"{self.salt}/attributes/{trial.index}")
 
 
-def draw_schedule(survey: Questionnaire, number: int) -> SurveySchedule:
+def draw_schedule(protocol: Questionnaire, number: int) -> SurveySchedule:
     samples, levels = {}, {}
-    for index, page in enumerate(survey.pages):
+    for index, page in enumerate(protocol.pages):
         if page.sample:
-            samples[index] = _sample(survey, survey.sampled_with(index), number)
+            samples[index] = _sample(protocol, protocol.sampled_with(index), number)
         if page.attributes:
-            rng, sizes = stream(survey, number, f"levels/{index}"), page.attributes.values()
-            for trial in survey.trials_of(index, samples.get(index)):
+            rng, sizes = stream(protocol, number, f"levels/{index}"), page.attributes.values()
+            for trial in protocol.trials_of(index, samples.get(index)):
                 levels[trial.place] = tuple(
                     tuple(rng.randrange(len(each.levels)) for each in sizes)
                     for _ in page.profiles or [""]
                 )
-    salt = stream(survey, number, "order").getrandbits(52)
+    salt = stream(protocol, number, "order").getrandbits(52)
     return SurveySchedule(salt=salt, samples=samples or None, levels=levels or None)
 
 
