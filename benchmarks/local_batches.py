@@ -11,8 +11,8 @@ from dataclasses import asdict
 import torch
 from measuring import Goals
 
-from studytui.agents.cached_network import CachedNetwork
 from studytui.agents.local_model import LocalModel
+from studytui.agents.networks import CachedNetwork
 from studytui.agents.options import OptionRequest
 from studytui.agents.samples import sample_sessions
 from studytui.catalog import load_protocol

@@ -111,13 +111,12 @@ def small_network(kind, **config):
     ],
 )
 def test_batches_and_caches_change_no_probability(monkeypatch, tiny, kind, config, batches, reuses):
-    from studytui.agents.batched_network import BatchedNetwork
-    from studytui.agents.cached_network import Query
     from studytui.agents.local_model import LocalModel
+    from studytui.agents.networks import BatchedNetwork, Query
 
     for module in ("cached_network", "batched_network"):
         monkeypatch.setattr(f"studytui.agents.{module}.TOKENS_AT_ONCE", 7)
-    monkeypatch.setattr("studytui.agents.batched_network.SPARE_TOKENS", 3)
+    monkeypatch.setattr("studytui.agents.networks.SPARE_TOKENS", 3)
     plain, rng = small_network(kind, **config), Random(1)
     weights = replace(load_weights(tiny), network=small_network(kind, **config))
     network = LocalModel(kind, weights).network
@@ -135,7 +134,7 @@ def test_batches_and_caches_change_no_probability(monkeypatch, tiny, kind, confi
 
 
 def batch_sizes(monkeypatch):
-    from studytui.agents.batched_network import BatchedNetwork
+    from studytui.agents.networks import BatchedNetwork
 
     sizes, admit = [], BatchedNetwork.admit
 

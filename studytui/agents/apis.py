@@ -31,22 +31,23 @@ def check_settings(model: Model, *, probabilities: bool = False) -> None:
         )
     if model.options_only and api != "local":
         raise StudyError("--options-only needs the model's weights.", "Add --api local.")
-    for name in APIS[api].prompt(_ANY_CHAT).keys() & (model.params or {}):
+    if taken := APIS[api].prompt(_ANY_CHAT).keys() & (model.params or {}):
         raise StudyError(
-            f"With --api {api}, studytui sets '{name}' itself.",
+            f"With --api {api}, studytui sets '{min(taken)}' itself.",
             "Remove that parameter. To tell the model who it is, use --persona.",
         )
     if api not in ("completions", "local"):
         return
-    scores = "--probabilities" if probabilities else model.options_only and "--options-only"
+    mode, styles = f"--api {api}", ["json", "tool"]
+    if probabilities or model.options_only:
+        mode += " --probabilities" if probabilities else " --options-only"
+        styles.append("cot")
     unusable = {
-        f"--prompting {model.style}": model.style in ("json", "tool")
-        or (scores and model.style == "cot"),
+        f"--prompting {model.style}": model.style in styles,
         "--reasoning-effort": model.reasoning_effort,
         "--max-tokens": probabilities and model.max_tokens,
         "--param": api == "local" and model.params,
     }
     for flag, is_given in unusable.items():
         if is_given:
-            mode = f"--api {api} {scores}" if scores else f"--api {api}"
             raise StudyError(f"{flag} cannot be used with {mode}.", "Leave it out.")

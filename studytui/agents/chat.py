@@ -19,9 +19,9 @@ from studytui.agents.reasoning import split_reasoning
 from studytui.core.answers import Text
 from studytui.core.calls import Call
 from studytui.core.conversation import TIMED_OUT
+from studytui.core.interface import Prompts
 from studytui.core.pages import Page
 from studytui.core.playthrough import Step
-from studytui.core.prompts import Prompts
 from studytui.core.records import Json, to_json
 from studytui.study.models import Prompting
 

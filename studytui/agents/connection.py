@@ -17,7 +17,7 @@ import httpx2  # The packages' own HTTP library, whose types they take and give.
 
 from studytui.agents.api_key import Access, KeyRedactor
 from studytui.agents.server_errors import ServerError, reports_error
-from studytui.core.errors import StudyError
+from studytui.core.errors import StudyError, how_to_install
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -188,10 +188,8 @@ def _imported(package: str) -> Any:
     try:
         return import_module(package)
     except ModuleNotFoundError as error:
-        raise StudyError(
-            f"This API needs the package {package}, which is not installed.",
-            f'Install it with: pip install "studytui[{package}]"',
-        ) from error
+        problem = f"This API needs the package {package}, which is not installed."
+        raise StudyError(problem, how_to_install(package)) from error
 
 
 def _refuse_socks(server: str) -> None:

@@ -14,8 +14,8 @@ from studytui.core.answers import (
     Text,
     takes_whole_numbers,
 )
+from studytui.core.interface import Prompts
 from studytui.core.numbers import write_number
-from studytui.core.prompts import Prompts
 from studytui.core.records import Json
 from studytui.study.models import Prompting
 

@@ -6,10 +6,9 @@ from zlib import crc32
 
 from studytui.agents.apis import APIS
 from studytui.agents.budget import Spending
-from studytui.agents.caching import ASK_FOR_CACHE, is_worth_keeping, must_be_asked, prices_of
 from studytui.agents.chat import Chat, calls_of
-from studytui.agents.context_advice import context_lost, not_counted
-from studytui.agents.endpoint import Endpoint, ForcedToolError
+from studytui.agents.context_probe import context_lost, not_counted
+from studytui.agents.endpoint import Endpoint, ForcedToolError, keep_in_step
 from studytui.agents.formats import (
     ANSWER_KEY,
     answers_of,
@@ -18,7 +17,6 @@ from studytui.agents.formats import (
 )
 from studytui.agents.logprobs import read_probabilities
 from studytui.agents.messages_api import with_valid_thinking
-from studytui.agents.model_server import keep_in_step
 from studytui.agents.options import (
     OptionRequest,
     mass_outside,
@@ -26,7 +24,13 @@ from studytui.agents.options import (
     options_of,
     sample_option,
 )
-from studytui.agents.providers import request_fields
+from studytui.agents.providers import (
+    ASK_FOR_CACHE,
+    is_worth_keeping,
+    must_be_asked,
+    prices_of,
+    request_fields,
+)
 from studytui.agents.reader import looks_like_refusal, read_answer
 from studytui.agents.reasoning import split_reasoning
 from studytui.agents.replies import Reply
@@ -55,9 +59,6 @@ _FAILURES = {
     "or use a protocol without the history",
 }
 _FIRMER = {
-    "chat": "the json prompting style",
-    "responses": "the json prompting style",
-    "messages": "the json prompting style",
     "completions": "a model that was trained to follow instructions",
     "local": "--options-only",
 }
@@ -304,7 +305,7 @@ class LlmParticipant:
             raise SessionFailedError("context_lost", context_lost(turn.step.number, calls[-1]))
         if len(outcomes) >= self._model.asks or "context_overflow" in outcomes:
             reason = "refused" if "refused" in outcomes else outcomes[-1]
-            firmer = _FIRMER[self._model.api or DEFAULT_API]
+            firmer = _FIRMER.get(self._model.api or DEFAULT_API, "the json prompting style")
             if self._model.style == "json":
                 firmer = "another model, or a server that holds it to the schema"
             if turn.step.page.talk:

@@ -9,8 +9,7 @@ import torch
 import transformers
 from jinja2 import TemplateError
 
-from studytui.agents.batched_network import BatchedNetwork
-from studytui.agents.cached_network import CachedNetwork, Query, Result
+from studytui.agents.networks import BatchedNetwork, CachedNetwork, Query, Result
 from studytui.agents.options import OptionRequest, shared_length
 from studytui.agents.plain_text import ANSWER_END, as_plain_text
 from studytui.agents.replies import DEFAULT_TOKEN_CAP, Reply, ReplyBody

@@ -7,7 +7,7 @@ from zlib import crc32
 from pydantic import ConfigDict, Field
 from pydantic_core import to_json as to_bytes
 
-from studytui.agents.replies import Api, BodyPart, Reply, ReplyBody, parse_body
+from studytui.agents.replies import Api, BodyPart, Reply, ReplyBody, add_to, parse_body, tool_call
 from studytui.core.records import Json, to_json
 
 DEFAULT_MAX_TOKENS = 16_000
@@ -18,14 +18,11 @@ def _settings(chat_settings: Json) -> Json:
     fields: Json = {"max_tokens": DEFAULT_MAX_TOKENS} | chat_settings
     if cap := fields.pop("max_completion_tokens", None):
         fields["max_tokens"] = cap
-    output = {}
     if effort := fields.pop("reasoning_effort", None):
-        output["effort"] = effort
+        add_to(fields, "output_config", {"effort": effort})
     if form := fields.pop("response_format", None):
-        output["format"] = {"type": "json_schema", "schema": form["json_schema"]["schema"]}
-    if output:
-        given = fields.get("output_config")
-        fields["output_config"] = (given if isinstance(given, dict) else {}) | output
+        schema = {"type": "json_schema", "schema": form["json_schema"]["schema"]}
+        add_to(fields, "output_config", {"format": schema})
     if tools := fields.get("tools"):
         functions = (tool["function"] for tool in tools)
         fields["tools"] = [{"name": f["name"], "input_schema": f["parameters"]} for f in functions]
@@ -89,10 +86,6 @@ class _Block(BodyPart):
     name: str = ""
     input: Json = Field(default_factory=dict)
 
-    def tool_call(self) -> Json:
-        call: Json = {"function": {"name": self.name, "arguments": to_json(self.input)}}
-        return call | {"id": self.id} if self.id else call
-
 
 class _Message(ReplyBody):
     counts_cache_apart = True
@@ -113,9 +106,10 @@ def read_message(body: bytes, latency_ms: float) -> Reply | None:
         refused=False,
     )
     blocks = [each.model_dump(exclude_unset=True) for each in thoughts]
+    uses = (each for each in message.content if each.type == "tool_use")
     return replace(
         reply,
-        tool_calls=[each.tool_call() for each in message.content if each.type == "tool_use"],
+        tool_calls=[tool_call(each.name, to_json(each.input), each.id) for each in uses],
         echo={"thinking": {"blocks": blocks}} if blocks else None,
     )
 

@@ -3,9 +3,8 @@
 from studytui.agents.apis import check_settings
 from studytui.agents.bot import BotParticipant
 from studytui.agents.budget import Spending
-from studytui.agents.endpoint import Endpoint, Notify
+from studytui.agents.endpoint import Endpoint, ModelServer, Notify
 from studytui.agents.llm import LlmParticipant
-from studytui.agents.model_server import ModelServer
 from studytui.agents.providers import refuse_ignored_settings
 from studytui.agents.python_function import FunctionParticipant, FunctionPlayer
 from studytui.catalog import find_bots, paradigm_of

@@ -84,6 +84,18 @@ class Api:
     """Takes the fields to send. The reply's `logprobs` is a list, with one for each option."""
 
 
+def add_to(fields: Json, name: str, members: Json) -> None:
+    """Keeps what the user has put in that object with --param."""
+    given = fields.get(name)
+    fields[name] = (given if isinstance(given, dict) else {}) | members
+
+
+def tool_call(name: str, arguments: str, call_id: str | None) -> Json:
+    """In the terms of Chat Completions."""
+    call: Json = {"function": {"name": name, "arguments": arguments}}
+    return call | {"id": call_id} if call_id else call
+
+
 def _none_if_invalid(kind: Any, schema_of: GetCoreSchemaHandler) -> CoreSchema:
     return core_schema.with_default_schema(schema_of(kind), default=None, on_error="default")
 

@@ -6,7 +6,17 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from studytui.agents.replies import Api, Arguments, BodyPart, Detail, Reply, ReplyBody, parse_body
+from studytui.agents.replies import (
+    Api,
+    Arguments,
+    BodyPart,
+    Detail,
+    Reply,
+    ReplyBody,
+    add_to,
+    parse_body,
+    tool_call,
+)
 from studytui.core.records import Json
 
 
@@ -16,19 +26,14 @@ def _settings(chat_settings: Json) -> Json:
     if cap := fields.pop("max_completion_tokens", None):
         fields["max_output_tokens"] = cap
     if effort := fields.pop("reasoning_effort", None):
-        fields["reasoning"] = _object(fields.get("reasoning")) | {"effort": effort}
+        add_to(fields, "reasoning", {"effort": effort})
     if form := fields.pop("response_format", None):
-        schema = {"type": "json_schema", **form["json_schema"]}
-        fields["text"] = _object(fields.get("text")) | {"format": schema}
+        add_to(fields, "text", {"format": {"type": "json_schema", **form["json_schema"]}})
     if tools := fields.get("tools"):
         fields["tools"] = [{"type": "function", "strict": False} | t["function"] for t in tools]
     if fields.pop("logprobs", None):
         fields["include"] = [*(fields.get("include") or ()), "message.output_text.logprobs"]
     return fields
-
-
-def _object(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def _items(message: Json) -> Iterator[Json]:
@@ -67,10 +72,6 @@ class _OutputItem(BodyPart):
     def is_reasoning(self) -> bool:
         return self.type == "reasoning" or self.phase == "commentary"
 
-    def tool_call(self) -> Json:
-        call: Json = {"function": {"name": self.name, "arguments": self.arguments}}
-        return call | {"id": self.call_id} if self.call_id else call
-
 
 class _ModelResponse(ReplyBody):
     output: list[_OutputItem]
@@ -99,9 +100,10 @@ def read_response(body: bytes, latency_ms: float) -> Reply | None:
         refused=any(part.refusal for part in said),
     )
     phase = messages[-1].phase if messages else None
+    calls = (item for item in response.output if item.type == "function_call")
     return replace(
         reply,
-        tool_calls=[item.tool_call() for item in response.output if item.type == "function_call"],
+        tool_calls=[tool_call(item.name, item.arguments, item.call_id) for item in calls],
         echo={"phase": phase} if phase else None,
         logprobs={"content": [token for part in said for token in part.logprobs or ()]},
     )

@@ -47,12 +47,12 @@ class Shadow:
 
     def __init__(
         self,
-        player: Participant | None,
         protocol: AnyProtocol,
         followed: SessionEvents,
-        seat: int = 0,
-        probabilities: bool = False,
-        shareable: SessionEvents | None = None,
+        probabilities: bool,
+        shareable: SessionEvents | None,
+        seat: int,
+        player: Participant | None,
     ) -> None:
         """With `shareable`, the player gets no typed answer, and no quote but those in it."""
         self._quotes = None

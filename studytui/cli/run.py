@@ -160,8 +160,7 @@ def run(
         load_store()
         from studytui.cli.running import print_estimate, print_grid, run_plans
         from studytui.core.population import population_name
-        from studytui.runner.plan import persona_notes, plan_study
-        from studytui.runner.unused_settings import refuse_unused_settings
+        from studytui.runner.plan import persona_notes, plan_study, refuse_unused_settings
         from studytui.study.stored_rules import check_hypotheses, read_plan, remember_study
 
     if len(_given(n=n, match=match, shadow=shadow)) > 1:

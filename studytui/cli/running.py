@@ -14,9 +14,8 @@ from studytui.core.errors import StudyError
 from studytui.core.text import counted, printable
 from studytui.runner.dry_run import UsageEstimate, estimate_usage
 from studytui.runner.plan import Plan, plan_study
-from studytui.runner.playing import Runner
-from studytui.runner.progress import PlanProgress
-from studytui.runner.refereeing import cells_to_expect
+from studytui.runner.playing import PlanProgress, Runner
+from studytui.runner.resolving import cells_to_expect
 from studytui.store.database import Purpose, Store
 from studytui.store.recorder import Recorder
 from studytui.study.crossing import study_protocols

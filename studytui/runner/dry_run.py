@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from studytui.agents.caching import cache_rules, is_worth_keeping, must_be_asked, prices_of
 from studytui.agents.formats import questions_of
+from studytui.agents.providers import cache_rules, is_worth_keeping, must_be_asked, prices_of
 from studytui.agents.samples import SampleRequest, SampleSession, sample_sessions
 from studytui.agents.shadow import is_asked_of_shadows
 from studytui.catalog import paradigm_of
@@ -23,7 +23,7 @@ from studytui.store.earlier_runs import (
     has_completed,
     questions_answered,
 )
-from studytui.store.twins import latest_attempt
+from studytui.store.runs import latest_attempt
 from studytui.study.models import Model
 
 CHARACTERS_PER_TOKEN = 4

@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping
 from studytui.core.errors import StudyError, suggest
 from studytui.core.text import counted
 from studytui.store.database import Store
-from studytui.store.personas import FilledPersona
+from studytui.store.runs import FilledPersona
 from studytui.store.sessions import Assignment
 from studytui.store.visits import demographics_by_person, demographics_by_session
+from studytui.study.lab_settings import answers_in_own_words
 from studytui.study.models import Model
-from studytui.study.own_words import answers_in_own_words
 from studytui.study.personas import filled, names_in
 
 LONGEST_SHOWN = 300

@@ -1,23 +1,34 @@
 """Crosses a study's protocols and factors with its models, settings, bots and mixes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from studytui.agents.apis import check_settings
+from studytui.agents.samples import sample_sessions
 from studytui.catalog import paradigm_of
 from studytui.core.errors import StudyError, suggest
 from studytui.core.protocol import Protocol
 from studytui.runner.personas import table_note
-from studytui.runner.visits import InRun, assign_runs
 from studytui.store.runs import run_name
 from studytui.store.sessions import Assignment, Place
 from studytui.study.crossing import StudyProtocol, study_protocols
 from studytui.study.file import Study
 from studytui.study.models import Model
+from studytui.study.parts import drawn_order, turn_of
 from studytui.study.players import AMONG, HUMAN, Lineup, Player
 from studytui.tasks.protocol import TaskProtocol
+
+
+class InRun(NamedTuple):
+    """Where a session stands among the visits of one population."""
+
+    run: str
+    position: int
+    number: int
+    """The same in all of a run's parts. It picks the persona from a table."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +145,7 @@ def plan_study(study: Study, folder: Path, bot_population: str | None = None) ->
     def cells(lineup: Lineup, only: Iterable[str] | None = None) -> list[PlannedCell]:
         match, shadow, chosen = study.shadow or study.match, bool(study.shadow), []
         own = [each for each in protocols if only is None or each.entry.name in only]
-        runs, whose = assign_runs(study, own) if has_runs else {}, lineup.population.name
+        runs, whose = _assign_runs(study, own) if has_runs else {}, lineup.population.name
         for each in own:
             seated = lineup if shadow else lineup.with_partner(each.part.partner)
             matched = match
@@ -241,3 +252,82 @@ def _refuse_repeats(cells: list[PlannedCell]) -> None:
                 "Remove the repeat. To compare one model on two servers, "
                 "give each a population name of its own.",
             )
+
+
+def _assign_runs(
+    study: Study, protocols: Sequence[StudyProtocol]
+) -> dict[str, list[tuple[int, int]]]:
+    """By protocol, the number of each run that it gets, with the position of its part in that run.
+
+    There are as many as the largest part needs. They are dealt in blocks, as people are.
+    """
+    parts = {
+        part.label: [p for p in protocols if p.part.label == part.label] for part in study.parts
+    }
+    count = max(sum(each.n for each in own) for own in parts.values())
+    numbers = range(study.first_schedule, study.first_schedule + count)
+    orders = [drawn_order(study.parts, str(number)) for number in numbers]
+    assigned: dict[str, list[tuple[int, int]]] = {each.protocol.name: [] for each in protocols}
+    for label, own in parts.items():
+        if not own:
+            continue
+        blocks, rounds = min(each.n for each in own), -(-count // sum(each.n for each in own))
+        places = sorted(
+            (turn_of(each.protocol.name, each.n, filled, blocks), each.protocol.name)
+            for each in own
+            for filled in range(each.n * rounds)
+        )
+        for number, order, (_, name) in zip(numbers, orders, places, strict=False):
+            assigned[name].append((number, order.index(label)))
+    return assigned
+
+
+def refuse_unused_settings(plans: Sequence[Plan]) -> None:
+    """A setting that applies to some of the run's models or protocols is used."""
+    players = [(cell, m) for plan in plans for cell in plan.cells for m in cell.lineup.models]
+    asking = [(cell, model) for cell, model in players if model.top_logprobs]
+    if asking and all(_why_no_logprobs(*each) for each in asking):
+        raise StudyError(
+            f"--top-logprobs (top_logprobs) has no effect, since {_why_no_logprobs(*asking[0])}.",
+            "Leave it out.",
+        )
+    sharing = [(cell, model) for cell, model in players if model.with_typed_text]
+    if sharing and not any(_may_send_typed_text(*each) for each in sharing):
+        raise StudyError(
+            "--with-typed-text (with_typed_text) has no effect, since there is no shadow, and no "
+            "persona that is filled from people's answers.",
+            "Leave it out.",
+        )
+    addressed = [model for _, model in players if model.base_url]
+    with_key = [model for _, model in players if model.key_env or model.key_env_of_file]
+    for key, given in (("base_url", addressed), ("key_env", with_key)):
+        if given and all(model.is_local for model in given):
+            raise StudyError(
+                f"--{key.replace('_', '-')} ({key}) has no effect, since --api local runs the "
+                "model on this computer.",
+                "Leave it out. For a server such as Ollama, leave out --api local instead.",
+            )
+
+
+def _may_send_typed_text(cell: PlannedCell, model: Model) -> bool:
+    return cell.shadow or (model.persona_varies and not model.personas)
+
+
+def _why_no_logprobs(cell: PlannedCell, model: Model) -> str | None:
+    if model.options_only or cell.probabilities:
+        flag = "--options-only" if model.options_only else "--probabilities"
+        return f"{flag} gives the probability of every option"
+    if model.api == "messages":
+        return "the messages API gives no log-probabilities"
+    if not _may_want_probabilities(cell.protocol):
+        return f"no page of {cell.protocol.name} logs probabilities"
+    return None
+
+
+def _may_want_probabilities(protocol: Protocol) -> bool:
+    # With no bot to play it, its pages cannot be known beforehand.
+    return not paradigm_of(protocol).bots_for(protocol) or any(
+        step.page.wants_probabilities
+        for sample in sample_sessions(protocol, "direct")
+        for step in sample.steps
+    )

@@ -1,6 +1,7 @@
 """Plays every missing session of a study's plans, many at a time."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,10 +9,10 @@ from functools import partial
 from itertools import groupby
 
 from studytui.agents.budget import Spending, StopSignal
-from studytui.agents.caching import prices_of
 from studytui.agents.endpoint import Notify
 from studytui.agents.llm import LlmParticipant
 from studytui.agents.model_clients import ModelClients
+from studytui.agents.providers import prices_of
 from studytui.agents.shadow import Shadow, followed_seats, is_asked_of_shadows
 from studytui.catalog import paradigm_of
 from studytui.core.calls import Call
@@ -21,16 +22,11 @@ from studytui.core.events import UNFINISHED, Completed
 from studytui.core.preparation import Prepared
 from studytui.core.text import counted
 from studytui.runner.personas import persona_for
-from studytui.runner.plan import Plan, PlannedCell
-from studytui.runner.progress import PlanProgress
-from studytui.runner.refereeing import cells_to_expect, cells_to_referee
-from studytui.runner.resolving import numbers_of, resolve
-from studytui.runner.unused_settings import refuse_unused_settings
-from studytui.runner.visits import InRun
+from studytui.runner.plan import InRun, Plan, PlannedCell, refuse_unused_settings
+from studytui.runner.resolving import cells_to_expect, cells_to_referee, numbers_of, resolve
 from studytui.store.calls import ModelInCell
 from studytui.store.database import StoreError
 from studytui.store.edits import stop_if_edited, version_played
-from studytui.store.personas import add_persona, read_persona
 from studytui.store.recorder import (
     LiveSession,
     Recorder,
@@ -40,7 +36,15 @@ from studytui.store.recorder import (
     register_protocol,
 )
 from studytui.store.replaying import replay_session
-from studytui.store.runs import add_to_run
+from studytui.store.runs import (
+    Attempt,
+    add_persona,
+    add_to_run,
+    add_twin,
+    follows_withdrawn,
+    latest_attempt,
+    read_persona,
+)
 from studytui.store.sessions import (
     Place,
     StoredProtocol,
@@ -49,7 +53,6 @@ from studytui.store.sessions import (
     read_seats,
     read_session,
 )
-from studytui.store.twins import Attempt, add_twin, follows_withdrawn, latest_attempt
 from studytui.store.typed_text import events_before_typing
 from studytui.study.models import Budget
 from studytui.study.players import with_occupants
@@ -61,6 +64,25 @@ BUSY_POLL_S = 0.25
 
 Watch = Callable[[LiveSession, Sequence[Participant], str], Awaitable[bool]]
 """Plays a session on screen under a caption. False if the viewer quit."""
+
+
+@dataclass
+class PlanProgress:
+    """Sessions that earlier runs finished count too."""
+
+    name: str
+    total: int = 0
+    completed: int = 0
+    waiting: int = 0
+    """Chains whose next generation is a person's."""
+    failures: Counter[str] = field(default_factory=Counter)
+    stopped: dict[str, list[str]] = field(default_factory=dict)
+    """By population, the protocols in which a problem left sessions unfinished."""
+    live: dict[str, LiveSession] = field(default_factory=dict)
+
+    @property
+    def unfinished(self) -> int:
+        return self.total - self.completed - self.failures.total()
 
 
 @dataclass(frozen=True)
@@ -345,27 +367,16 @@ class _PlanRunner:
     ) -> list[Participant]:
         followed, shareable = read_log(self._store, parent), None
         asked = followed_seats(read_seats(self._store, parent), session.seat)
-        if not all(model.with_typed_text for model in cell.lineup.models):
-            before = events_before_typing(self._store, parent)
-            shareable = None if before is None else followed[:before]
-        if shareable is not None:
+        withholds = not all(model.with_typed_text for model in cell.lineup.models)
+        if withholds and (before := events_before_typing(self._store, parent)) is not None:
+            shareable = followed[:before]
             self._runner.notify(
                 "typed text",
                 "What people typed is left out of the shadows' pages. To send it to the model, "
                 "add --with-typed-text.",
             )
-        protocol, probabilities = session.protocol, cell.probabilities
-        return [
-            Shadow(
-                player if seat in asked else None,
-                protocol,
-                followed,
-                seat,
-                probabilities,
-                shareable,
-            )
-            for seat, player in enumerate(players)
-        ]
+        shadow = partial(Shadow, session.protocol, followed, cell.probabilities, shareable)
+        return [shadow(seat, each if seat in asked else None) for seat, each in enumerate(players)]
 
     async def _play(self, job: SessionJob, session: LiveSession, earlier: Sequence[str]) -> bool:
         cell = job.cell

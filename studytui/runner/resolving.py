@@ -1,26 +1,37 @@
-"""Completes a planned cell from the database, such as with the sessions that get twins."""
+"""Completes a planned cell from the database: with the sessions to match, or chains to referee."""
 
+from collections import defaultdict
 from dataclasses import replace
 
+from studytui.agents.endpoint import Notify
 from studytui.agents.model_clients import check_new_population
 from studytui.catalog import paradigm_of
 from studytui.core.errors import StudyError, suggest
 from studytui.core.population import HUMANS, Population
 from studytui.core.protocol import Protocol
 from studytui.runner.personas import personas_of_people
-from studytui.runner.plan import PlannedCell
-from studytui.runner.visits import in_run_of_twin
+from studytui.runner.plan import InRun, PlannedCell
 from studytui.store.database import Store
 from studytui.store.earlier_runs import (
+    chain_ends,
     places_held,
     population_names,
     populations_with_people,
     shadows_give_probabilities,
 )
-from studytui.store.played import settings_of_population
+from studytui.store.played import person_in, settings_of_population
 from studytui.store.recorder import check_population, with_earlier_results
-from studytui.store.sessions import Assignment, completed_assignments, stored_protocols
-from studytui.study.players import twin_lineup
+from studytui.store.replaying import ancestors_of
+from studytui.store.runs import is_run, run_name, sessions_in_visit
+from studytui.store.sessions import (
+    Assignment,
+    completed_assignments,
+    read_log,
+    read_session,
+    stored_protocols,
+    stored_schedule,
+)
+from studytui.study.players import refereed_name, twin_lineup
 
 
 def numbers_of(cell: PlannedCell) -> Population:
@@ -57,13 +68,24 @@ def resolve(store: Store, cell: PlannedCell) -> PlannedCell:
             lineup = twin_lineup(settings_of_population(store, name), cell.lineup)
             cell = replace(cell, lineup=lineup)
         if cell.runs is not None:
-            runs = {key: in_run_of_twin(store, cell.whose, str(key)) for key in cell.keys}
+            runs = {key: _in_run_of_twin(store, cell.whose, str(key)) for key in cell.keys}
             cell = replace(cell, runs=runs)
     check_population(store, cell.lineup.population)
     check_new_population(store, cell.lineup)
     if not cell.shadow:
         _refuse_second_games(store, cell)
     return cell
+
+
+def _in_run_of_twin(store: Store, population: str, matched: str) -> InRun:
+    """A twin goes through its participant's conditions, in their order."""
+    row = read_session(store, matched)
+    whose = person_in(store, row, row.seat)
+    if row.kind != "human" and not is_run(whose):
+        return InRun(run_name(population, matched), 0, row.schedule)
+    sessions = sessions_in_visit(store, whose)
+    first = read_session(store, sessions[0])
+    return InRun(run_name(population, whose), sessions.index(matched), first.schedule)
 
 
 def _like_earlier_shadows(store: Store, cell: PlannedCell) -> PlannedCell:
@@ -132,3 +154,40 @@ def _nothing_to_match(store: Store, protocol: Protocol, name: str) -> StudyError
         if names and name not in names
         else "Have them play it first. If its file was edited since, see studytui amend.",
     )
+
+
+def cells_to_referee(store: Store, planned: PlannedCell, notify: Notify) -> list[PlannedCell]:
+    """A cell for each population that has completed a chain."""
+    protocol, (referee,) = planned.chains_of, planned.lineup.players
+    assert protocol
+    paradigm = paradigm_of(protocol)
+    found: dict[str, dict[str, Assignment]] = defaultdict(dict)
+    for last in chain_ends(store, protocol.fingerprint(), paradigm.generations(protocol) or 1):
+        chain = ancestors_of(store, protocol, last.id)
+        if any(read_session(store, each).participant == referee.name for each in chain):
+            words = (
+                f"Not refereed: the chains of '{last.population}' in which {referee.name} was a "
+                "judge, since it would favour what its own choices trained."
+            )
+            notify(words, words)
+            continue
+        logs = [read_log(store, each) for each in chain]
+        schedule = paradigm.referee_schedule(stored_schedule(store, protocol, last.id), logs)
+        found[last.population][last.id] = Assignment(last.schedule, schedule)
+    return [
+        replace(
+            planned,
+            lineup=replace(planned.lineup, name=refereed_name(population, planned.lineup)),
+            matched=chains,
+        )
+        for population, chains in found.items()
+    ]
+
+
+def cells_to_expect(store: Store, planned: PlannedCell) -> list[PlannedCell]:
+    """Before a run, a referee also has the chains that are yet to be completed."""
+    if not planned.chains_of:
+        return [planned]
+    cells = cells_to_referee(store, planned, notify=lambda *_: None)
+    to_come = planned.schedules[sum(cell.sessions for cell in cells) :]
+    return [*cells, replace(planned, schedules=to_come)] if to_come else cells
