@@ -135,3 +135,11 @@ def test_cached_tokens_have_their_own_price_wherever_a_cost_is_given(cli, server
     *_, sent, generated, cost = cli(*discounted, "--dry-run").out.replace(",", "").split()
     assert float(cost) == pytest.approx(int(sent) * 0.0028 + int(generated) * 0.02, abs=0.01)
     assert "costing 6.60" in cli(*priced, "--cost-budget", 2).out
+
+
+def test_a_cost_that_leaves_a_model_out_names_it(cli, server, tmp_path):
+    write_protocol(tmp_path)
+    models = '[{model = "priced", prices = {input = 10000, output = 0}}, {model = "other"}]'
+    (tmp_path / "study.toml").write_text(f'protocols = ["short.toml"]\nn = 1\nmodels = {models}')
+    said = " ".join(cli("run", "study.toml").out.split())
+    assert f"costing {len(server.requests) / 2:.2f} without other, for which no prices" in said

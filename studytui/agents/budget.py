@@ -71,6 +71,11 @@ class Spending:
             self._prices |= prices
             self._count_log(self._logged.read(prices))
 
+    @property
+    def unpriced(self) -> list[str]:
+        """The models that `cost` leaves out."""
+        return sorted({each.model for each, prices in self._prices.items() if not prices})
+
     def count(self, call: Call, prices: Prices | None) -> None:
         self.calls += 1
         self.reported_cost += call.cost or 0

@@ -175,6 +175,8 @@ def _report(runner: Runner, db: Path) -> None:
     spending = runner.spending
     if spending.calls or spending.tokens:
         cost = f", costing {spending.cost:,.2f}" if spending.cost else ""
+        if cost and spending.unpriced:
+            cost += f" without {', '.join(spending.unpriced)}, for which no prices were given"
         calls = counted(spending.calls, "call")
         say(f"{calls} in this run; {spending.tokens:,} tokens so far{cost}.")
     if spending.reported_cost:
