@@ -133,6 +133,7 @@ def merge(
     from studytui.store.merging import Merge
     from studytui.store.read_only import ReadOnlyStore
     from studytui.store.verifying import require_sound
+    from studytui.store.withdrawal import wipe_old_bytes
 
     for path in sources:
         require_file(path)
@@ -152,10 +153,17 @@ def merge(
             require_sound(source)
             _warn_if_copied_in_use(source)
         target = stack.enter_context(Store(db))
-        for source in checked:
-            merged = Merge(target, source, same_people, prefix, keep_ours)
-            merged.run()
-            _report_merge(source.path, merged)
+        withdrawn: set[str] = set()
+        try:
+            for source in checked:
+                merged = Merge(target, source, same_people, prefix, keep_ours)
+                merged.run()
+                withdrawn |= merged.withdrawn
+                _report_merge(source.path, merged)
+        finally:
+            # Once for all sources, since it rewrites the whole file.
+            if withdrawn:
+                wipe_old_bytes(target)
 
 
 def _report_merge(path: Path, merged: "Merge") -> None:

@@ -151,6 +151,11 @@ class Store:
         self.db.close()
 
     @property
+    def is_shared(self) -> bool:
+        """Whether another process can open what this one reads."""
+        return self.path.exists()
+
+    @property
     def purpose(self) -> str:
         return str(self.db.execute("SELECT value FROM meta WHERE key = 'purpose'").fetchone()[0])
 

@@ -14,6 +14,7 @@ from studytui.store.edits import all_edits, played_twice, pool_versions
 from studytui.store.event_log import EventRow, renew_checksum, stored_events
 from studytui.store.history import HistoryKind, HistoryRow, add_history, in_force, read_history
 from studytui.store.lobby import give_seat
+from studytui.store.migrating import own_tables
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.people import find_person, lookup_key
 from studytui.store.recorder import read_population, register_protocol
@@ -33,11 +34,10 @@ from studytui.store.withdrawal import (
     erase,
     erase_mentions,
     was_withdrawn,
-    wipe_old_bytes,
 )
 
 _COPIED_APART = (
-    *("meta", "protocols", "pooled_versions", "populations", "people"),
+    *("meta", "protocols", "long_lists", "pooled_versions", "populations", "people"),
     *("sessions", "events", "checksums"),
 )
 _LEFT_BEHIND = ("personal_links", "study_links", "presence")
@@ -49,7 +49,8 @@ _REDACTED = (WITHDRAWN, ORPHANED)
 class Merge:
     """Takes `source` into `target`. After `run`, the fields with defaults tell what was done.
 
-    Check both with `require_sound` first, since what comes in gets new checksums.
+    Check both with `require_sound` first, since what comes in gets new checksums. If anyone is
+    `withdrawn`, call `wipe_old_bytes` afterwards.
     """
 
     target: Store
@@ -104,8 +105,6 @@ class Merge:
             for participant in self.withdrawn:
                 erase_mentions(target, participant, known_to=source)
                 erase(target, self.aliases.get(participant, participant))
-        if self.withdrawn:
-            wipe_old_bytes(target)
 
     def _decisions_to_keep(self, kind: HistoryKind) -> Iterator[tuple[HistoryKind, HistoryRow]]:
         """Where the files differ, the one that was made in knowledge of the other holds."""
@@ -207,17 +206,17 @@ class Merge:
         if replace(ours, name=name) != read_population(source, name):
             return "other settings"
         held = f"population = ? AND {HOLDS_PLACE}"
-        taken = defaultdict(list)
+        taken = defaultdict(set)
         for row in sessions_where(target, held, name_here):
-            taken[_place_of(row)].append(row)
+            taken[_place_of(row)].add(_person_of(target, row))
         for row in sessions_where(source, held, name):
-            rivals = taken.get(_place_of(row))
-            if not rivals or find_session(target, row.id):
+            whose = taken.get(_place_of(row))
+            if not whose or find_session(target, row.id):
                 continue
             # Two people on one schedule are two observations, and each may have a twin.
             # Otherwise a bot would only repeat itself.
-            whose = {_person_of(target, rival) for rival in rivals}
-            if None in whose or _person_of(source, row) in (None, *whose):
+            person = _person_of(source, row)
+            if person is None or whose & {None, person}:
                 return f"schedule {row.schedule} was played in both"
         return None
 
@@ -287,8 +286,8 @@ class Merge:
         erased = {session for (session,) in self.target.db.execute(query)}
         games = {game for who in self.withdrawn for game in shared_games_of(self.source, who)}
         not_taken = games - self._written
-        for table in self.source.db.table_names():
-            if table in _COPIED_APART + _LEFT_BEHIND or table.startswith(("_", "sqlite_")):
+        for table in own_tables():
+            if table in _COPIED_APART + _LEFT_BEHIND:
                 continue
             for row in self.source.db.table(table).rows:
                 if "participant" in row:
@@ -296,9 +295,11 @@ class Merge:
                 if table == "copies":
                     row["people"] = None  # It counted the people of the other file.
                 # A seat is needed to find a person's words in a shared game, and erased with them.
-                gone = row.get("participant") in self.withdrawn and table != "seats"
-                gone |= table == "texts" and row["session"] in not_taken
-                if gone or row.get("session") in erased:
+                if row.get("participant") in self.withdrawn and table != "seats":
+                    continue
+                if table == "texts" and row["session"] in not_taken:
+                    continue
+                if row.get("session") in erased:
                     continue
                 self._insert_if_new(table, row)
                 if table == "visit_parts":

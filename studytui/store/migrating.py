@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -52,12 +53,22 @@ def own_definitions() -> dict[str, str]:
         return dict(new.execute(query, [migrations.migrations_table]))
 
 
+def own_tables() -> list[str]:
+    return [name for name, sql in own_definitions().items() if sql.startswith("CREATE TABLE")]
+
+
 def _run_script(db: Database, name: str) -> None:
     script = (Path(__file__).with_name("schema") / name).read_text(encoding="utf-8")
     created = set(re.findall(r"CREATE (?:TABLE|VIEW) (\w+)", script))
     for new in created - set(re.findall(r"DROP (?:TABLE|VIEW) (\w+)", script)):
         _make_room_for(db, new)
-    db.executescript(script)
+    # Inside a transaction, `executescript` splits a script letter by letter, in quadratic time.
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""
 
 
 def _make_room_for(db: Database, name: str) -> None:

@@ -81,7 +81,7 @@ def context_loss(store: Store, session: str) -> ContextLoss | None:
     """Of a completed session."""
     allowed, unnoticed = store.db.execute(
         "SELECT EXISTS (SELECT 1 FROM events WHERE session = ?1 AND type = ?2"
-        " AND json_extract(data, '$.context_lost')"
+        """ AND instr(data, '"context_lost":true') AND json_extract(data, '$.context_lost')"""
         " AND json_extract(data, '$.outcome') != 'context_overflow'),"
         " EXISTS (SELECT 1 FROM lost_context WHERE session = ?1)",
         [session, Call.type],

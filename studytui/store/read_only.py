@@ -29,6 +29,10 @@ class ReadOnlyStore(Store):
     def is_writable(self) -> bool:
         return _may_write(self.path) and not self._is_alone
 
+    @property
+    def is_shared(self) -> bool:
+        return self.db.conn is self._file and not self._is_alone
+
     def close(self) -> None:
         super().close()
         self._file.close()

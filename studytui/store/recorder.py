@@ -15,11 +15,11 @@ from studytui.catalog import paradigm_of
 from studytui.core.engine import Log
 from studytui.core.errors import StudyError
 from studytui.core.events import UNFINISHED, Entry, Resumed, Started
-from studytui.core.lookalikes import as_seen, how_they_differ
 from studytui.core.playthrough import Playthrough
 from studytui.core.population import Occupant, Population
 from studytui.core.protocol import Protocol
 from studytui.core.records import to_json
+from studytui.core.text import as_seen, how_they_differ
 from studytui.core.version import __version__
 from studytui.store.commit_queue import CommitQueue, SessionLog
 from studytui.store.database import Store, new_id, utc_now

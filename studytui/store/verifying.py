@@ -3,7 +3,8 @@
 import json
 import sqlite3
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -14,24 +15,34 @@ from studytui.core.errors import StudyError
 from studytui.core.events import ENDINGS, ORPHANED, UNFINISHED, WITHDRAWN, Entry, Imported, Resumed
 from studytui.core.playthrough import LogMismatchError
 from studytui.core.protocol import fingerprint_of, paradigm_named_in
-from studytui.core.records import Json
+from studytui.store.cores import on_all_cores
 from studytui.store.database import DamagedFileError, Purpose, Store, describe_damage
 from studytui.store.edits import pooled_rows
 from studytui.store.event_log import (
     EventRow,
     matches_checksum,
-    stored_checksum,
     stored_events,
     with_texts,
 )
-from studytui.store.migrating import own_definitions
+from studytui.store.migrating import own_definitions, own_tables
 from studytui.store.people import lookup_key
 from studytui.store.replaying import replay_session
-from studytui.store.sessions import has_withdrawn_seat, stored_schedule, with_long_lists
+from studytui.store.sessions import (
+    SessionRow,
+    find_session,
+    has_withdrawn_seat,
+    stored_schedule,
+    with_long_lists,
+)
 from studytui.tasks.definition import MistakeError
 from studytui.tasks.paradigm import MissingFileError
 
 Verdict = Literal["replayed", "imported", "redacted", "needs_file", "differs"]
+
+BATCH_WORK = 40_000
+"""In events that are only read. So many take about a fifth of a second."""
+REPLAY_WORK = 5
+"""For an event that is also replayed."""
 
 _JSON_COLUMNS = (
     ("populations", "settings"),
@@ -52,11 +63,16 @@ def require_sound(store: Store) -> None:
     with store.snapshot():
         if faults := file_faults(store):
             raise DamagedFileError(store.path, faults[0])
-        installed = paradigm_names()
-        for row in _session_rows(store):
-            replay = row["paradigm"] in installed and not stored_checksum(store, row["id"])
-            if (checked := _check_session(store, row, replay)).verdict == "differs":
-                raise DamagedFileError(store.path, f"in session {row['id']}, {checked.detail}")
+        installed = {hash_ for hash_, name in _paradigms(store).items() if name in paradigm_names()}
+        rows = store.db.execute(
+            "SELECT id, protocol FROM sessions WHERE id NOT IN (SELECT session FROM checksums)"
+        )
+        replayed = {session for session, protocol in rows if protocol in installed}
+        with closing(_check_all(store, replayed)) as checks:
+            for checked in checks:
+                if checked.verdict == "differs":
+                    detail = f"in session {checked.session}, {checked.detail}"
+                    raise DamagedFileError(store.path, detail)
 
 
 def file_faults(store: Store) -> list[str]:
@@ -74,12 +90,12 @@ def count_sessions(store: Store) -> int:
 
 def check_sessions(store: Store) -> Iterator[SessionCheck]:
     """Call inside `store.snapshot()`."""
-    rows = _session_rows(store)
     # A paradigm that is not installed is no fault of the file.
-    for paradigm in {row["paradigm"] for row in rows if not row["is_one_file"]}:
+    for paradigm in _paradigms(store).values():
         find_paradigm(paradigm)
-    for row in rows:
-        yield _check_session(store, row, replay=True)
+    return _check_all(
+        store, {session for (session,) in store.db.execute("SELECT id FROM sessions")}
+    )
 
 
 def _structure_faults(db: Database) -> list[str]:
@@ -101,8 +117,8 @@ def _row_faults(store: Store) -> Iterator[str]:
     if store.purpose not in get_args(Purpose):
         yield "it does not say whether it holds a study or the demo"
     # Reading fails on text that is not UTF-8. Events and texts are read with their sessions.
-    for table in set(db.table_names()) - {"events", "texts"}:
-        deque(db.table(table).rows, maxlen=0)
+    for table in set(own_tables()) - {"events", "texts"}:
+        deque(db.execute(f'SELECT * FROM "{table}"'), maxlen=0)
     for table, column in _JSON_COLUMNS:
         if db.table(table).count_where(f"NOT json_valid({column})"):
             yield f"{table}.{column} holds broken JSON"
@@ -121,38 +137,67 @@ def _row_faults(store: Store) -> Iterator[str]:
             yield f"the recruitment ID of {participant} is changed"
 
 
-def _session_rows(store: Store) -> list[Json]:
+def _paradigms(store: Store) -> dict[str, str]:
+    """By the hash of each protocol that was played, but for tasks in one file."""
+    query = "SELECT hash, content FROM protocols WHERE hash IN (SELECT protocol FROM sessions)"
+    contents = {hash_: json.loads(content) for hash_, content in store.db.execute(query)}
+    return {
+        hash_: paradigm_named_in(content)
+        for hash_, content in contents.items()
+        if "task_file" not in content
+    }
+
+
+def _check_all(store: Store, replayed: set[str]) -> Generator[SessionCheck, None, None]:
     """Oldest first, but each chain in one piece, so that only its logs need to be remembered."""
-    query = (
-        "SELECT id, status, twin_key, paradigm,"
-        " CASE WHEN json_valid(content) THEN json_extract(content, '$.task') END AS task,"
-        " CASE WHEN json_valid(content) THEN json_type(content, '$.task_file') END AS is_one_file"
-        " FROM sessions JOIN protocols ON hash = protocol"
+    rows = store.db.execute(
+        "SELECT id, coalesce(generation, 1), (SELECT count(*) FROM events WHERE session = id)"
+        " FROM sessions"
         " ORDER BY coalesce((SELECT rowid FROM sessions AS founder WHERE id = sessions.chain),"
         " sessions.rowid), sessions.rowid"
     )
-    return [row | {"paradigm": paradigm_named_in(row)} for row in store.db.query(query)]
+    batches: list[dict[str, bool]] = [{}]
+    work = 0
+    for session, generation, events in rows:
+        if work > BATCH_WORK and generation == 1:
+            batches.append({})
+            work = 0
+        batches[-1][session] = replay = session in replayed
+        work += events * REPLAY_WORK if replay else events
+    with on_all_cores(store, _check_batch, batches) as results:
+        for checks in results:
+            yield from checks
 
 
-def _check_session(store: Store, row: Json, replay: bool) -> SessionCheck:
+def _check_batch(store: Store, replays: dict[str, bool]) -> list[SessionCheck]:
+    # A run that is under way may have discarded an empty session since they were listed.
+    return [
+        _check_session(store, row, replay)
+        for session, replay in replays.items()
+        if (row := find_session(store, session))
+    ]
+
+
+def _check_session(store: Store, row: SessionRow, replay: bool) -> SessionCheck:
     try:
-        return SessionCheck(row["id"], _verdict(store, row, replay))
+        return SessionCheck(row.id, _verdict(store, row, replay))
     except (MissingFileError, MistakeError) as error:
-        return SessionCheck(row["id"], "needs_file", str(error))
+        return SessionCheck(row.id, "needs_file", str(error))
     except StudyError as error:
-        return SessionCheck(row["id"], "differs", str(error.__cause__ or error.problem))
+        return SessionCheck(row.id, "differs", str(error.__cause__ or error.problem))
     except Exception as error:
         # Altered data can make a script raise anything. Go on to the other sessions.
-        return SessionCheck(row["id"], "differs", describe_damage(error))
+        return SessionCheck(row.id, "differs", describe_damage(error))
 
 
-def _verdict(store: Store, row: Json, replay: bool) -> Verdict:
-    session, status = row["id"], row["status"]
+def _verdict(store: Store, row: SessionRow, replay: bool) -> Verdict:
+    session, status = row.id, row.status
     events = stored_events(store, session)
     logged = _status_in(events)
     if not matches_checksum(store, session, events):
         raise LogMismatchError("what is stored does not match its checksum")
-    if store.db.table("events").count_where("session = ? AND NOT json_valid(data)", [session]):
+    broken = "SELECT 1 FROM events WHERE session = ? AND NOT json_valid(data)"
+    if store.db.execute(broken, [session]).fetchall():
         raise LogMismatchError("an event holds broken JSON")
     if status in (WITHDRAWN, ORPHANED) and store.db.table("tombstones").count:
         return "redacted"
@@ -169,7 +214,7 @@ def _verdict(store: Store, row: Json, replay: bool) -> Verdict:
             if has_withdrawn_seat(store, session):
                 return "redacted"
             raise
-        if stored_schedule(store, protocol, session).twin_key() != row["twin_key"]:
+        if stored_schedule(store, protocol, session).twin_key() != row.twin_key:
             raise LogMismatchError("its schedule does not match its twin key")
     return "replayed"
 

@@ -1,10 +1,13 @@
 """Turns a paradigm's tables into SQL over the event log."""
 
+from functools import lru_cache
+
 from sqlite_utils import Database
 
 from studytui.catalog import paradigm_of
 from studytui.core.events import Answered
 from studytui.core.protocol import Protocol
+from studytui.core.records import Same
 from studytui.core.tables import Column, EventTable
 from studytui.store.event_log import ID_KEY
 
@@ -61,18 +64,25 @@ def install_views(db: Database, protocol: Protocol) -> None:
     # A shadow's rounds only repeat those of the session that it follows.
     where = f"paradigm = {db.quote(paradigm)} AND role != 'shadow'"
     # SQLite ignores letter case in names.
-    rows = db.execute("SELECT lower(name), coalesce(sql, '') FROM sqlite_master")
-    installed: dict[str, str] = dict(rows)
-    for table in paradigm_of(protocol).tables:
-        name, about = table.name, _ABOUT
+    installed = dict(db.execute("SELECT lower(name), coalesce(sql, '') FROM sqlite_master"))
+    for name, query in _queries(Same(protocol), where).items():
         if name.lower() in installed and where not in installed[name.lower()]:
             name = f"{paradigm}_{name}"
-        if not table.seat and paradigm_of(protocol).seats(protocol) > 1:
-            # In a game, a row that names no seat may hold anyone's answers.
-            about = tuple(each for each in about if each.name not in OCCUPANT)
-        query = table_query(table, where, (*about, *table.columns))
         if installed.get(name.lower()) != f'CREATE VIEW "{name}" AS {query}':
             db.create_view(name, query, replace=True)
+
+
+@lru_cache(maxsize=64)
+def _queries(same: Same[Protocol], where: str) -> dict[str, str]:
+    """By the table's name. A server needs them at every arrival."""
+    paradigm, queries = paradigm_of(same.record), {}
+    for table in paradigm.tables:
+        about = _ABOUT
+        if not table.seat and paradigm.seats(same.record) > 1:
+            # In a game, a row that names no seat may hold anyone's answers.
+            about = tuple(each for each in about if each.name not in OCCUPANT)
+        queries[table.name] = table_query(table, where, (*about, *table.columns))
+    return queries
 
 
 def _select(column: Column, table: EventTable) -> str:

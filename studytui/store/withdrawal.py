@@ -20,6 +20,10 @@ CLOSING_WAIT_S = 10
 
 _EMPTIED_TABLES = ("people", "sessions", "texts")
 """Their rows stay, emptied, because other rows refer to them."""
+_TABLES_WITH_COLUMN = (
+    "SELECT own.name FROM sqlite_master AS own, pragma_table_info(own.name) AS info"
+    " WHERE own.type = 'table' AND info.name = ?"
+)
 ERASED_TEXT = "[erased]"
 """Stands in for their words, so that the game still replays."""
 
@@ -114,9 +118,9 @@ def erase(store: Store, participant: str) -> AffectedSessions:
     # Foreign keys are checked at the commit, so the order of the tables does not matter.
     db.execute("PRAGMA defer_foreign_keys = ON")
     for column, values in (("session", emptied), ("participant", [participant])):
-        for table in db.tables:
-            if table.name not in _EMPTIED_TABLES and column in table.columns_dict:
-                delete = f'DELETE FROM "{table.name}" WHERE {column} = ?'
+        for (table,) in db.execute(_TABLES_WITH_COLUMN, [column]).fetchall():
+            if table not in _EMPTIED_TABLES:
+                delete = f'DELETE FROM "{table}" WHERE {column} = ?'
                 db.conn.executemany(delete, [(value,) for value in values])
     for session, status in emptied.items():
         db.execute("UPDATE texts SET text = NULL WHERE session = ?", [session])
@@ -242,8 +246,9 @@ def count_withdrawals(store: Store) -> int:
 
 
 def was_withdrawn(store: Store, recruitment_id: str) -> bool:
-    rows = store.db.execute("SELECT digest, salt FROM withdrawn_ids")
-    return any(digest == _digest(recruitment_id, salt) for digest, salt in rows.fetchall())
+    salts = store.db.execute("SELECT DISTINCT salt FROM withdrawn_ids").fetchall()
+    query = "SELECT 1 FROM withdrawn_ids WHERE digest = ?"
+    return any(store.db.execute(query, [_digest(recruitment_id, s)]).fetchall() for (s,) in salts)
 
 
 def _digest(recruitment_id: str, salt: str) -> str:
@@ -255,7 +260,9 @@ def _forget_id(store: Store, participant: str) -> None:
     if not (recruitment_id := recruitment_id_of(store, participant)):
         return
     if not was_withdrawn(store, recruitment_id):
-        salt = secrets.token_hex(16)
+        # One salt serves the file, since a merge or an import tries each on every ID.
+        salt = db.execute("SELECT min(salt) FROM withdrawn_ids").fetchone()[0]
+        salt = salt or secrets.token_hex(16)
         db.execute("INSERT INTO withdrawn_ids VALUES (?, ?)", [_digest(recruitment_id, salt), salt])
     db.execute(
         "UPDATE people SET recruitment_id = NULL, lookup = NULL WHERE participant = ?",

@@ -13,7 +13,7 @@ CREATE TABLE visit_parts (
     session TEXT NOT NULL,
     PRIMARY KEY (visit, position)
 ) STRICT;
-CREATE INDEX visit_parts_by_session ON visit_parts (session);
+CREATE INDEX visit_parts_by_session ON visit_parts (session, name, position);
 INSERT INTO visit_parts SELECT id, 1, '', participant, session FROM visits;
 DROP INDEX visits_in_lobby;
 
@@ -136,3 +136,9 @@ CREATE TABLE long_lists (
     hash TEXT PRIMARY KEY,
     content TEXT NOT NULL
 ) STRICT;
+
+-- These keep an arrival at a server quick, however many came before.
+DROP INDEX sessions_by_cell;
+CREATE INDEX sessions_by_cell ON sessions (protocol, population, schedule, role, kind, status);
+CREATE INDEX people_playing ON sessions (owner) WHERE kind = 'human' AND status = 'unfinished';
+CREATE INDEX people_present ON presence (owner) WHERE owner IS NOT NULL;
