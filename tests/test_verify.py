@@ -53,9 +53,8 @@ def test_workers_find_the_same_faults_in_the_same_order(cli, sql, tmp_path, requ
     chain = write_protocol(tmp_path, "rounds = 2\ngenerations = 3", "chain", "hiring-chain")
     for protocol in (write_protocol(tmp_path), "mine.py", chain):
         assert cli("run", protocol, "--bot", "random", "-n", 3).status == 0
-    sql(
-        "DELETE FROM events WHERE seq = 3 AND session IN (SELECT id FROM sessions WHERE rowid % 5 = 2)"
-    )
+    some = "SELECT id FROM sessions WHERE rowid % 5 = 2"
+    sql(f"DELETE FROM events WHERE seq = 3 AND session IN ({some})")
     alone = cli("verify")
     assert alone.out.count("event 3 is missing") == 3
 

@@ -134,11 +134,11 @@ def _owed(store: "Store", entries: list[str]) -> list[str]:
     from studytui.export.payroll import read_payees
 
     with store.snapshot():
-        payees = read_payees(store, None, "ordinary")
+        payees = read_payees(store, None, "ordinary", only=entries)
     return [
         f"Owed to them, and not marked as paid: {payee.due.total} {payee.due.currency}"
         for payee in payees
-        if payee.due and payee.visit.participant in entries
+        if payee.due
     ]
 
 

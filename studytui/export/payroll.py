@@ -67,11 +67,18 @@ class Payee:
         return bool(self.visit.step("listed", self.outcome))
 
 
-def read_payees(store: Store, study: str | None, role: Role) -> list[Payee]:
-    """Everyone who agreed to take part. An exclusion from the analysis costs nobody their pay."""
+def read_payees(
+    store: Store, study: str | None, role: Role, only: Container[str] | None = None
+) -> list[Payee]:
+    """Everyone who agreed to take part. An exclusion from the analysis costs nobody their pay.
+
+    `only` has pseudonyms.
+    """
     ids, owner_lock, payees = recruitment_ids(store), OwnerLock(store.path), []
     under_way = cache(partial(visits_under_way, store, owner_lock))
     for visit in all_visits(store, role):
+        if only is not None and visit.participant not in only:
+            continue
         terms = terms_of(visit)
         if study in (None, terms.name):
             person, hold = ids[visit.participant], timedelta(minutes=terms.hold_minutes)

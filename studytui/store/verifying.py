@@ -93,9 +93,8 @@ def check_sessions(store: Store) -> Iterator[SessionCheck]:
     # A paradigm that is not installed is no fault of the file.
     for paradigm in _paradigms(store).values():
         find_paradigm(paradigm)
-    return _check_all(
-        store, {session for (session,) in store.db.execute("SELECT id FROM sessions")}
-    )
+    sessions = store.db.execute("SELECT id FROM sessions")
+    return _check_all(store, {session for (session,) in sessions})
 
 
 def _structure_faults(db: Database) -> list[str]:
