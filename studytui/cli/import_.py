@@ -9,7 +9,7 @@ import typer
 from studytui.cli.shared import DEFAULT_DB, DbOption, console, say, tell
 
 if TYPE_CHECKING:
-    from studytui.importing.newcomers import CellImport
+    from studytui.importing.storing import CellImport
 
 
 def _stand_in_for_flags(context: typer.Context, mappings: list[str] | None) -> list[str] | None:
@@ -99,10 +99,9 @@ def import_(
     db: DbOption = DEFAULT_DB,
 ) -> None:
     """Read data from oTree, Gorilla, Qualtrics and other tools."""
-    from studytui.importing.newcomers import sort_out
     from studytui.importing.options import ImportOptions
-    from studytui.importing.preview import preview
-    from studytui.importing.storing import store_import
+    from studytui.importing.reading import preview
+    from studytui.importing.storing import sort_out, store_import
     from studytui.importing.suggestions import read_or_advise
     from studytui.store.copies import add_copy
     from studytui.store.database import Store

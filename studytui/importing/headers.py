@@ -1,10 +1,12 @@
-"""Says which of a table's columns holds what."""
+"""The tasks of an import, and which of a table's columns holds what for each."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
+from studytui.catalog import paradigm_of
 from studytui.core.errors import StudyError, suggest
 from studytui.core.importing import (
     GAME,
@@ -16,6 +18,7 @@ from studytui.core.importing import (
     RT_S,
     Importer,
 )
+from studytui.core.protocol import Protocol
 from studytui.importing.options import ImportOptions, as_typed
 from studytui.sheets.tables import Fit, Table, plain
 from studytui.sheets.tools import TOOLS, any_of
@@ -46,10 +49,13 @@ class Layout:
     """The participant, the population and the protocol, as far as columns hold them."""
     rounds: dict[int | None, Positions]
     """Each round's columns if a row holds several rounds. Otherwise one entry, under None."""
+    used: set[int]
     states_unit: bool
     """The header or the user says that response times are in milliseconds."""
     labels_rows: bool
     """The file has no IDs. Each row is one person, known by a row name or a time."""
+    label_columns: set[int]
+    """Where a row of totals would have its name."""
 
 
 class MissingColumnError(StudyError):
@@ -212,7 +218,8 @@ class HeaderMatch:
             self.rounds = numbered
             needed = [name for name in needed if name != ROUND or name in names.mapped]
         self.session = {name: self.found[name] for name in names.of_session if name in self.found}
-        if PARTICIPANT in names.of_session and self._labels_people():
+        seeks_ids = PARTICIPANT in names.of_session and PARTICIPANT not in names.mapped
+        if seeks_ids and plain(table.headers[0]) in ROW_LABELS and self._has_a_row_each():
             self.session.setdefault(PARTICIPANT, [0])
         self.missing = [name for name in names.of_session if name not in self.session]
         self.missing += [n for n in needed if not all(n in each for each in self.rounds.values())]
@@ -226,14 +233,12 @@ class HeaderMatch:
         self._stems = {at: names for number in own for at, names in rounds[number].items()}
         return dict(own.items())
 
-    def _labels_people(self) -> bool:
-        """The first column labels the rows, and each row is all of one person's play."""
-        names, headers = self.names, self.table.headers
-        if not names.importer or PARTICIPANT in names.mapped or plain(headers[0]) not in ROW_LABELS:
-            return False
-        if names.has_rounds:
+    def _has_a_row_each(self) -> bool:
+        """Each row is all of one person's play."""
+        if self.names.has_rounds:
             return None not in self.rounds
-        return _SCREEN_HEADERS.isdisjoint(map(str.casefold, headers))
+        has_screens = not _SCREEN_HEADERS.isdisjoint(map(str.casefold, self.table.headers))
+        return self.names.importer is not None and not has_screens
 
     def fit(self) -> Fit:
         headers = self.table.headers
@@ -263,7 +268,11 @@ class HeaderMatch:
         times = [self.table.headers[each[RT_MS]] for each in rounds.values() if RT_MS in each]
         states_unit = RT_MS in names.mapped or all("ms" in plain(time) for time in times)
         labels_rows = PARTICIPANT in session and PARTICIPANT not in self.found
-        return Layout(session, rounds, states_unit, labels_rows)
+        used = {at for each in (session, *rounds.values()) for at in each.values()}
+        label_columns = {session[PARTICIPANT]} if PARTICIPANT in session else set()
+        if self._has_a_row_each() and 0 not in used:
+            label_columns.add(0)
+        return Layout(session, rounds, used, states_unit, labels_rows, label_columns)
 
     def _only(self, name: str, positions: list[int]) -> int:
         if len(positions) == 1:
@@ -275,3 +284,58 @@ class HeaderMatch:
             f"both '{first}' and '{second}' could be the column {name}.",
             f"Say which, as in {as_typed(['--map', f'{name}={first}'])}.",
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    protocol: Protocol
+    importer: Importer
+    names: ColumnNames
+
+
+class Tasks:
+    def __init__(self, options: ImportOptions) -> None:
+        self.options = options
+        self._by_name: dict[str, Task] = {}
+        self._by_fingerprint: dict[str, Task] = {}
+        self.with_own_maps = list(dict.fromkeys(map(self.named, filter(None, options.maps))))
+        self.given: list[Task] = []
+        """Any row may hold these. There are none if a column holds the protocol."""
+        if not options.mapped.get(PROTOCOL):
+            name = options.protocol.strip()
+            self.given = (
+                self.with_own_maps if self.with_own_maps and not name else [self.named(name)]
+            )
+        for one, other in combinations(self.given, 2):
+            pairs = (one.names, other.names), (other.names, one.names)
+            if not any(own.columns_apart_from(theirs) for own, theirs in pairs):
+                raise StudyError(
+                    f"--map gives {one.protocol.name} and {other.protocol.name} the same columns, "
+                    "so nothing tells who was in which.",
+                    "Give each its own, or name a column of conditions with --map protocol=HEADER.",
+                )
+        self.names = self.given[0].names if self.given else ColumnNames(None, options)
+        """The columns by which a header is known."""
+
+    @property
+    def found(self) -> list[Task]:
+        return list(self._by_fingerprint.values())
+
+    def named(self, name: str) -> Task:
+        if name not in self._by_name:
+            protocol = self.options.protocol_named(name)
+            if (importer := paradigm_of(protocol).importer(protocol)) is None:
+                raise StudyError(
+                    f"Sessions of {protocol.name} cannot be imported.",
+                    "Collect them with play or run.",
+                )
+            task = Task(protocol, importer, ColumnNames(importer, self.options, name))
+            self._by_name[name] = self._by_fingerprint.setdefault(protocol.fingerprint(), task)
+        return self._by_name[name]
+
+    def other_conditions(self, task: Task) -> list[Task]:
+        """Those that the study's factors make of the same protocol."""
+        designs = self.options.plan.designs if self.options.plan else ()
+        grids = ([cell.protocol for cell in design.cells] for design in designs)
+        names = next((grid for grid in grids if task.protocol.name in grid), [])
+        return [other for other in map(self.named, names) if other is not task]

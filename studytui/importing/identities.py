@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
 from itertools import groupby
 
@@ -12,8 +13,8 @@ from studytui.core.importing import PARTICIPANT, POPULATION
 from studytui.core.population import Population
 from studytui.core.text import counted, first_few
 from studytui.importing.headers import position_of
-from studytui.importing.participants import ParticipantRounds, rounds_hash
-from studytui.importing.records import Source, without_repeated_headers
+from studytui.importing.participants import ParticipantRounds
+from studytui.importing.records import Source
 from studytui.importing.values import comparable, folded, is_empty, natural_order, whole_number
 from studytui.sheets.tables import Table, data_rows, plain
 from studytui.store import imports
@@ -25,6 +26,9 @@ _WORLDWIDE_ID = re.compile(r"[0-9a-fA-F]{24}|A(?=.*\d)[0-9A-Z]{11,20}|\S+@\S+\.\
 """Prolific IDs, MTurk IDs and email addresses. Any other ID may be used again for someone else."""
 _TRAITS = ("age", "sex", "gender")
 """Headers under which one person has one value."""
+_TIME = re.compile(r"(\d\d?):(\d\d)")
+_DAY_NUMBER = re.compile(r"(\d{5}[.,]\d+)(#\d+)?")
+"""A time as a spreadsheet holds it: in days since 1900."""
 MOST_SKIPPING = 0.25
 """If a larger share left an item blank, they may never have been asked it."""
 
@@ -53,9 +57,12 @@ class People:
         self._in_several: set[str] = set()
         self._namesakes: defaultdict[str, dict[str, str]] = defaultdict(dict)
         """By an ID as a file has it: each stored person's pseudonym, and their stored ID."""
+        self.written_as: dict[str, str] = {}
+        """By each stored person's pseudonym, their ID as a file had it."""
         long_form = re.compile(rf"\A{re.escape(population.name)}/[^/]+/")
         for id_, pseudonym in imports.people_of(store, population.name):
-            for written in (id_, long_form.sub("", id_)):
+            self.written_as[pseudonym] = long_form.sub("", id_)
+            for written in (id_, self.written_as[pseudonym]):
                 self._namesakes[lookup_key(written)][pseudonym] = id_
 
     def id_of(self, participant: ParticipantRounds) -> str:
@@ -152,7 +159,7 @@ class People:
         def is_read_again(each: ParticipantRounds) -> bool:
             in_file = self._imports_from(each.source.table.sheet.file_hash)
             earlier = (in_file.get(own, ()) for own in self.stored_as(self.id_of(each)))
-            return any(rounds_hash(each.rounds) in hashes for hashes in earlier)
+            return any(each.hash in hashes for hashes in earlier)
 
         return all(map(is_read_again, new)) or _many_skipped(new)
 
@@ -185,6 +192,17 @@ class People:
         return notes
 
 
+def after_any_saving(id_: str) -> Hashable:
+    """What is left of an ID, whichever way a spreadsheet writes numbers, dates and times."""
+    if days := _DAY_NUMBER.fullmatch(id_):
+        since = timedelta(float(days[1].replace(",", ".")), seconds=0.5)
+        id_ = str(datetime(1899, 12, 30) + since)
+    if time := _TIME.search(id_):
+        date = frozenset(int(each[-2:]) for each in re.findall(r"\d+", id_[: time.start()]))
+        return date, int(time[1]) % 12, int(time[2])
+    return re.sub(r"(?<!\d)0+(?=\d)|[.,]0+$", "", folded(id_))
+
+
 def _many_skipped(new: Sequence[ParticipantRounds]) -> bool:
     if (task := new[0].source.task).importer.has_rounds:
         return False
@@ -210,7 +228,7 @@ def _has_reused_ids(source: Source, *kept: str) -> bool:
         population = cells[session[POPULATION]] if POPULATION in session else ""
         return population, folded(cells[session[PARTICIPANT]])
 
-    numbered = without_repeated_headers(data_rows(table), table, session[PARTICIPANT])
+    numbered = data_rows(table, session[PARTICIPANT])
     rows = (cells for _, cells in numbered if cells[session[PARTICIPANT]])
     stretches: Counter[tuple[str, str]] = Counter()
     values: dict[tuple[tuple[str, str], int], str] = {}

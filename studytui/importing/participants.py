@@ -1,23 +1,35 @@
 """The last stages of an import: whose the rounds are, in which condition, and in what order."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 
 from studytui.core.errors import StudyError
 from studytui.core.importing import POPULATION, ROUND, Importer, Round
 from studytui.core.protocol import Protocol
 from studytui.core.records import content_hash
-from studytui.core.text import counted, first_few
-from studytui.importing.covariates import Covariates
-from studytui.importing.notes import Notes
+from studytui.core.text import counted, first_few, printable
+from studytui.importing.headers import Task, Tasks
 from studytui.importing.options import FixableError, ImportOptions
-from studytui.importing.records import Row, Source
-from studytui.importing.rounds import FoundRound
-from studytui.importing.tasks import Task, Tasks
-from studytui.importing.values import folded, natural_order
+from studytui.importing.records import FoundRound, Row, Source
+from studytui.importing.shapes import Notes
+from studytui.importing.values import (
+    EITHER_MARK,
+    CodeNames,
+    comparable,
+    folded,
+    natural_order,
+    quoted,
+    unwrapped,
+)
+from studytui.sheets.formats import LabelledCell, code_of
+from studytui.sheets.tools import EMPTY_WORDS
 
+LONGEST_KEPT = 10_000
+_WITH_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 _POPULATION_HEADERS = ("population", "model", "model_name", "model name", "llm", "sample")
 
 Place = tuple[int, int]
@@ -49,6 +61,10 @@ class ParticipantRounds:
     with_missed: list[Round]
     covariates: dict[str, str | None]
 
+    @cached_property
+    def hash(self) -> str:
+        return rounds_hash(self.rounds)
+
     @property
     def missed(self) -> int:
         return len(self.with_missed) - len(self.rounds)
@@ -76,7 +92,7 @@ def by_participant(
 ) -> FoundCells:
     cells: FoundCells = defaultdict(dict)
     blank: defaultdict[tuple[Task, str, str], dict[Place, tuple[Row, Round]]] = defaultdict(dict)
-    covariates, everyone = Covariates(options), set()
+    covariates, everyone = _Covariates(options), set()
     repeat = None
     for row, source, found in rounds:
         everyone.add(key := folded(row.participant))
@@ -264,3 +280,52 @@ def _out_of_range(row: Row, label: str, game: int, number: int, importer: Import
         f"and the protocol's run from 1 to {highest}.",
         f"Leave any practice out with --where, or use a protocol with as many {what}s.{hint}",
     )
+
+
+class _Covariates:
+    """Gathers the columns of `--keep`, which must have one value for each participant."""
+
+    def __init__(self, options: ImportOptions) -> None:
+        self.names = options.kept
+        self._code_names = [CodeNames(options.codes_of(name)) for name in self.names]
+        self._found: defaultdict[tuple[Hashable, str], dict[str, tuple[str, str]]]
+        self._found = defaultdict(dict)
+        """By whose they are and the column: each different cell, and where it first stood."""
+        self._partly_labelled: set[str] = set()
+
+    def add(self, whose: Hashable, row: Row) -> None:
+        if not self.names:
+            return
+        for name, codes, cell in zip(self.names, self._code_names, row.kept, strict=True):
+            coded = codes.name_of(cell)
+            if (cell := unwrapped(cell) if coded is None else coded).casefold() in EMPTY_WORDS:
+                continue
+            if len(cell) > LONGEST_KEPT:
+                raise StudyError(
+                    f"{row.place}: '{name}' has more than {LONGEST_KEPT:,} characters.",
+                    "Leave it out of --keep.",
+                )
+            if coded is None and not isinstance(cell, LabelledCell):
+                self._partly_labelled.add(name)
+            if _WITH_DECIMAL_COMMA.fullmatch(cell) and row.table.sheet.delimiter in (";", "\t"):
+                cell = cell if EITHER_MARK.fullmatch(cell) else cell.replace(",", ".")
+            own = self._found[whose, name]
+            if len(own) < 2 and comparable(cell) not in own:
+                own[comparable(cell)] = cell, row.place
+
+    def of(self, label: str, *whose: Hashable) -> dict[str, str | None]:
+        """From the first of `whose` that has a value."""
+        values: dict[str, str | None] = dict.fromkeys(self.names)
+        for name in self.names:
+            own = next(filter(None, (self._found.get((each, name)) for each in whose)), {})
+            cells = list(own.values())
+            if len(cells) > 1:
+                raise StudyError(
+                    f"{cells[1][1]}: '{label}' has both {quoted(cells[0][0])} and "
+                    f"{quoted(cells[1][0])} under '{name}'.",
+                    "--keep takes columns with one value for each participant, such as their age.",
+                )
+            for cell, _ in cells:
+                # A rating whose ends alone have labels stays a number.
+                values[name] = printable(code_of(cell) if name in self._partly_labelled else cell)
+        return values

@@ -1,13 +1,14 @@
 """From the user's files to each participant's rounds, a stage at a time. Touches no database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from studytui.core.errors import StudyError, suggest
-from studytui.core.importing import PARTICIPANT, POPULATION, PROTOCOL
-from studytui.importing.notes import Notes
+from studytui.core.importing import GAME, PARTICIPANT, POPULATION, PROTOCOL, ROUND, RT_MS, Value
+from studytui.core.text import one_line
+from studytui.importing.headers import Tasks, told_apart
 from studytui.importing.options import ImportOptions
 from studytui.importing.participants import (
     ImportedCell,
@@ -15,10 +16,11 @@ from studytui.importing.participants import (
     in_order,
     in_their_conditions,
 )
-from studytui.importing.records import Source, long_records, within_limits
-from studytui.importing.rounds import with_values
-from studytui.importing.shapes import files_in, tables_in, with_matrices_joined
-from studytui.importing.tasks import Tasks
+from studytui.importing.records import Source, long_records, with_values, within_limits
+from studytui.importing.shapes import Notes, files_in, tables_in, with_matrices_joined
+
+ROUNDS_SHOWN = 5
+WIDEST_CELL = 44
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def read_rounds(paths: Sequence[Path], options: ImportOptions) -> FileRounds:
 
     tables = tables_in(files, tasks, notes)
     tables = with_matrices_joined(tables, tasks.names, notes)
-    records = chain.from_iterable(long_records(*each, tasks, notes) for each in tables)
+    records = chain.from_iterable(long_records(each, tasks, notes) for each in tables)
     rounds = with_values(within_limits(records, len(files)), notes)
     people = by_participant(rounds, options, notes)
     sources = {each.source for cell in people.values() for each in cell.values()}
@@ -77,3 +79,53 @@ def _refuse_unused_codes(tasks: Tasks, sources: set[Source]) -> None:
         raise StudyError(
             f"--codes {column}=… names no column that is read.", suggest(column, valid)
         )
+
+
+def preview(read: FileRounds) -> Iterator[str]:
+    """For `--dry-run`: the columns that were found, and the first rounds as they were read."""
+    shown = set()
+    for cell in read.cells:
+        if (source := cell.participants[0].source).task not in shown:
+            shown.add(source.task)
+            yield f"Columns of {source.table.sheet.name}, for {cell.protocol.name}:"
+            yield from _aligned(list(_columns(source)))
+        yield f"First {'rounds' if cell.importer.has_rounds else 'answers'} of '{cell.population}':"
+        yield from _aligned(_first_rounds(cell))
+        if covariates := cell.participants[0].covariates:
+            yield f"Kept for '{cell.participants[0].label}':"
+            yield from _aligned([[name, value] for name, value in covariates.items()])
+
+
+def _columns(source: Source) -> Iterator[list[Value]]:
+    layout, headers = source.layout, told_apart(source.table.headers)
+    if PARTICIPANT not in layout.session:
+        yield [PARTICIPANT, "the file's name, or else the row's number", ""]
+    first, *others = layout.rounds.values()
+    for name, position in (layout.session | first).items():
+        more = f"and {len(others):,} more" if others and name in first else ""
+        yield [name, headers[position] or "the row names", more]
+
+
+def _first_rounds(cell: ImportedCell) -> list[list[Value]]:
+    importer, people = cell.importer, cell.participants[:ROUNDS_SHOWN]
+    names = [column.name for column in importer.columns]
+    if not importer.has_rounds:
+        # A survey has too many columns to stand side by side.
+        columns = ([each.label, *each.rounds[0].values] for each in people[:3])
+        return [list(row) for row in zip([PARTICIPANT, *names], *columns, strict=True)]
+    table: list[list[Value]] = [[PARTICIPANT, GAME, ROUND, *names, RT_MS]]
+    table += [[p.label, r.game, r.number, *r.values, r.rt_ms] for p in people for r in p.rounds]
+    return [row if importer.games > 1 else [row[0], *row[2:]] for row in table[: ROUNDS_SHOWN + 1]]
+
+
+def _aligned(rows: list[list[Value]]) -> Iterator[str]:
+    texts = [list(map(_shown, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    for row in texts:
+        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _shown(value: Value) -> str:
+    if isinstance(value, bool | float):
+        return f"{value:.10g}"
+    return "" if value is None else one_line(str(value))[:WIDEST_CELL]

@@ -1,5 +1,6 @@
 """The first stages of an import: one table for each file, with a header for each column."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -7,10 +8,8 @@ from pathlib import Path
 
 from studytui.core.errors import StudyError
 from studytui.core.importing import PARTICIPANT
-from studytui.core.text import first_few, listed
-from studytui.importing.headers import ROW_LABELS, ColumnNames, HeaderMatch, matrix_stem
-from studytui.importing.notes import Notes
-from studytui.importing.tasks import Tasks
+from studytui.core.text import counted, first_few, listed
+from studytui.importing.headers import ROW_LABELS, ColumnNames, HeaderMatch, Tasks, matrix_stem
 from studytui.importing.values import folded, natural_order
 from studytui.sheets.formats import READ_IN_A_FOLDER, NumberedRow, open_sheets
 from studytui.sheets.tables import (
@@ -21,7 +20,44 @@ from studytui.sheets.tables import (
     plain,
 )
 
-FileTable = tuple[Path, Table]
+
+class Notes:
+    """What the stages have to tell the user, such as what they left out."""
+
+    def __init__(self) -> None:
+        self._rows: Counter[str] = Counter()
+        self._first_row: dict[str, str] = {}
+        self._empty_files: dict[str, StudyError] = {}
+        self._said: list[str] = []
+
+    def add(self, note: str) -> None:
+        self._said.append(note)
+
+    def add_row(self, table: Table, why: str, line: int) -> None:
+        self._rows[why] += 1
+        if why not in self._first_row:
+            self._first_row[why] = table.sheet.at(line)
+
+    def add_empty_file(self, path: Path, why: StudyError) -> None:
+        self._empty_files[path.name] = why
+
+    def nothing_found(self) -> StudyError:
+        nobody = StudyError(" ".join(self.in_words()), "Nobody is left. Check --map and --where.")
+        return next(reversed(self._empty_files.values()), nobody)
+
+    def about_rows(self) -> list[str]:
+        return [
+            f"Left out {counted(count, 'row')} {why}, first at {self._first_row[why]}."
+            for why, count in self._rows.items()
+        ]
+
+    def in_words(self) -> list[str]:
+        notes = [*self.about_rows(), *dict.fromkeys(self._said)]
+        if names := list(self._empty_files):
+            notes.append(
+                f"Left out {counted(len(names), 'file')} with no round: {first_few(names)}."
+            )
+        return notes
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
@@ -42,16 +78,16 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     return list(files.values())
 
 
-def tables_in(files: Sequence[Path], tasks: Tasks, notes: Notes) -> Iterator[FileTable]:
+def tables_in(files: Sequence[Path], tasks: Tasks, notes: Notes) -> Iterator[Table]:
     names, options = tasks.names, tasks.options
     for path in files:
         sheets = open_sheets(path, options.encoding, options.sheet)
         if table := find_table(sheets, lambda each: HeaderMatch(each, names).fit()):
-            yield path, _with_row_names(table, names)
+            yield _with_row_names(table, names)
         else:
             needed = ", ".join([*names.of_session, *names.needed][:20])
             why = StudyError(f"{sheets[0].name} holds no table.", f"It needs the columns {needed}.")
-            notes.add_empty_file(path.name, why)
+            notes.add_empty_file(path, why)
 
 
 def _with_row_names(table: Table, names: ColumnNames) -> Table:
@@ -77,27 +113,25 @@ def _with_row_names(table: Table, names: ColumnNames) -> Table:
 
 
 def with_matrices_joined(
-    tables: Iterable[FileTable], names: ColumnNames, notes: Notes
-) -> Iterator[FileTable]:
+    tables: Iterable[Table], names: ColumnNames, notes: Notes
+) -> Iterator[Table]:
     """A matrix holds one column of the task: a row for each person, a cell for each round."""
-    matrices: list[FileTable] = []
-    strangers: list[Path] = []
-    first_stranger: list[FileTable] = []
-    for path, table in tables:
+    matrices: list[Table] = []
+    strangers: list[Table] = []
+    for table in tables:
         if names.has_rounds and matrix_stem(table.headers):
-            matrices.append((path, table))
+            matrices.append(table)
         elif names.has_rounds and not HeaderMatch(table, names).own:
-            strangers.append(path)
-            first_stranger = first_stranger or [(path, table)]
+            strangers.append(table)
         else:
-            yield path, table
-    if len({matrix_stem(table.headers) for _, table in matrices}) < 2:
+            yield table
+    if len({matrix_stem(table.headers) for table in matrices}) < 2:
         # A file with none of the task's columns is refused by the next stage.
-        yield from first_stranger + matrices
+        yield from strangers + matrices
         return
-    for path in strangers:
-        notes.add_empty_file(path.name, StudyError(f"{path} holds no rounds.", "Leave it out."))
-    yield matrices[0][0], _joined([table for _, table in matrices], names)
+    for path in (table.sheet.path for table in strangers):
+        notes.add_empty_file(path, StudyError(f"{path} holds no rounds.", "Leave it out."))
+    yield _joined(matrices, names)
 
 
 def _joined(matrices: Sequence[Table], names: ColumnNames) -> Table:

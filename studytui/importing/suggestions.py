@@ -2,21 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from difflib import get_close_matches
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from studytui.core.errors import MOST_NAMES_LISTED, StudyError
 from studytui.core.importing import PARTICIPANT, ROUND
 from studytui.importing.headers import MissingColumnError, by_round, told_apart
-from studytui.importing.notes import Notes
 from studytui.importing.options import FixableError, ImportOptions, as_typed
 from studytui.importing.reading import FileRounds, read_rounds
-from studytui.importing.records import long_records
-from studytui.importing.rounds import UnreadableRecordError, read_round
+from studytui.importing.records import UnreadableRecordError, read_round
 from studytui.importing.shapes import files_in
-from studytui.importing.tasks import Tasks
 from studytui.importing.values import LONGEST_SHOWN, CodeNames, ValueReader, is_empty
 from studytui.sheets.tables import data_rows
 from studytui.sheets.tools import CHOICE, TOOLS, any_of
@@ -41,7 +37,7 @@ def _read(paths: Sequence[Path], options: ImportOptions) -> FileRounds:
     except MissingColumnError as error:
         raise _with_likely_column(error, len(files_in(paths))) from error
     except UnreadableRecordError as error:
-        raise _with_likely_filter(error, options) from error
+        raise _with_likely_filter(error) from error
 
 
 def _with_likely_column(error: MissingColumnError, files: int) -> StudyError:
@@ -100,28 +96,22 @@ def _likely_headers(error: MissingColumnError, free: dict[int, str]) -> list[str
     return list(dict.fromkeys(filter(pattern.fullmatch, free.values())))
 
 
-def _with_likely_filter(error: UnreadableRecordError, options: ImportOptions) -> StudyError:
-    table, source = error.record.row.table, error.record.source
-    assert source
-    sample = list(islice(table.rows(), ROWS_SAMPLED))
-    first_rows = replace(table, rows=lambda: iter(sample))
-    rows = dict(data_rows(first_rows))
+def _with_likely_filter(error: UnreadableRecordError) -> StudyError:
+    source, table = error.source, error.source.table
+    rows = dict(islice(data_rows(table), ROWS_SAMPLED))
     is_readable: dict[int, bool] = {}
-    unnamed = replace(options, id_pattern=None, id_from_name=options.ids_are_in_names)
-    for record in long_records(Path(), first_rows, Tasks(unnamed), Notes()):
-        if record.source and record.is_round:
-            try:
-                read_round(record, record.source, error.mark)
-                is_readable.setdefault(record.row.line, True)
-            except StudyError:
-                is_readable[record.row.line] = False
+    for record in takewhile(lambda each: each.row.line in rows, error.records):
+        try:
+            read_round(record, source, error.mark)
+            is_readable.setdefault(record.row.line, True)
+        except StudyError:
+            is_readable[record.row.line] = False
     readable = [rows[line] for line in is_readable if is_readable[line]]
     unreadable = [rows[line] for line in is_readable if not is_readable[line]]
     if not readable or len(unreadable) < 2:
         return error
     # Leaving out a participant or a condition would hide the fault, not mend it.
-    layout = source.layout
-    used = {at for each in (layout.session, *layout.rounds.values()) for at in each.values()}
+    used = source.layout.used
     for at, header in enumerate(told_apart(table.headers)):
         value = readable[0][at]
         is_telling = header and value and at not in used and all(r[at] == value for r in readable)

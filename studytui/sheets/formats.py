@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from studytui.core.errors import StudyError, suggest
+from studytui.core.errors import StudyError, how_to_install, suggest
 from studytui.core.settings_file import decoded, read_bytes
 
 MAX_FILE_BYTES = 200_000_000
@@ -173,7 +173,7 @@ def _spss_lines(path: Path, data: bytes, encoding: str | None) -> Lines:
     except ImportError as error:
         raise StudyError(
             f"{path} is an SPSS file, and reading one needs the package pyreadstat.",
-            'Install it with pip install "studytui[spss]", or save the file as CSV.',
+            "Save the file as CSV, or add that package. " + how_to_install("spss"),
         ) from error
     read = partial(pyreadstat.read_sav, output_format="dict", encoding=encoding)
     try:

@@ -11,7 +11,7 @@ from studytui.core.errors import StudyError
 from studytui.core.settings_file import MAX_FILE_BYTES
 from studytui.core.text import counted, listed, printable
 from studytui.sheets.formats import ONE_COLUMN, open_sheets
-from studytui.sheets.tables import Fit, Table, data_rows, find_table
+from studytui.sheets.tables import Fit, Table, data_rows, find_table, refuse_statistics
 from studytui.sheets.tools import EMPTY_WORDS, MISSING_WORDS, TOTAL_WORD
 
 LEAST_SHARE_OF_NUMBERS = 0.8
@@ -62,10 +62,7 @@ def read_rows(
                 if may_lack_values and row[name].casefold() in EMPTY_WORDS:
                     row[name] = ""
             _refuse_words(table, name, rows)
-    # Notes, each in one cell, may stand below a total.
-    fuller = [line for line, row in rows.items() if sum(map(bool, row.values())) > 1]
-    for line in (*fuller[-1:], max(rows)):
-        _refuse_a_total(table, line, rows[line])
+    _refuse_statistics(table, rows)
     if empty := [name for name in used if not any(row[name] for row in rows.values())]:
         raise StudyError(f"{path} has nothing under {listed(empty)}.", "Fill in that column.")
     return list(rows.values())
@@ -131,16 +128,16 @@ def _refuse_words(table: Table, name: str, rows: Rows) -> None:
         )
 
 
-def _refuse_a_total(table: Table, line: int, last: dict[str, str]) -> None:
-    """Its word may stand in a column of text, or in one that fills nothing."""
-    word = next(filter(TOTAL_WORD.fullmatch, last.values()), None)
-    others = [cell for cell in last.values() if cell != word]
-    if word and others and (not any(others) or any(map(_NUMBER.fullmatch, others))):
-        raise table.refusal(
-            f"'{word}' looks like a row of totals.",
-            "Delete it. If it is meant, move it up so that it is not the last row.",
-            line,
-        )
+def _refuse_statistics(table: Table, rows: Rows) -> None:
+    """Their names may stand in a column of text, or in one that fills nothing."""
+    # Notes, each in one cell, may stand below them.
+    fuller = {line: row for line, row in rows.items() if sum(map(bool, row.values())) > 1}
+    for own in filter(None, (fuller, rows)):
+        last = own[max(own)]
+        for name in last:
+            beside = [cell for other, cell in last.items() if other != name]
+            if beside and (not any(beside) or any(map(_NUMBER.fullmatch, beside))):
+                refuse_statistics(table, {line: row[name] for line, row in own.items()})
 
 
 def read_ids(path: Path) -> list[str]:

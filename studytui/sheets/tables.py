@@ -1,19 +1,18 @@
 """Finds a file's header, and gives the rows of data under it, whichever tool wrote them."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 
 from studytui.core.errors import StudyError
-from studytui.core.text import counted
 from studytui.sheets.formats import NumberedRow, Position, Sheet, answers_in, code_of
-from studytui.sheets.tools import TOOLS, NoParticipant, Tool, any_of
+from studytui.sheets.tools import STATISTIC, TOOLS, TOTAL_WORD, NoParticipant, Tool, any_of
 
 HEADER_WITHIN = 50
+LONGEST_LABEL = 100
 MAX_JSON_COLUMNS = 10_000
 
 _UNNAMED_HEADER = any_of(*(tool.unnamed_header for tool in TOOLS))
@@ -42,23 +41,6 @@ class Table:
 
     def refusal(self, problem: str, remedy: str, line: int | None = None) -> StudyError:
         return StudyError(f"{self.sheet.at(line or self.line)}: {problem}", remedy)
-
-
-class LeftOutRows:
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._first: dict[str, str] = {}
-
-    def add(self, why: str, table: Table, line: int) -> None:
-        self._counts[why] += 1
-        if why not in self._first:
-            self._first[why] = table.sheet.at(line)
-
-    def notes(self) -> list[str]:
-        return [
-            f"Left out {counted(count, 'row')} {why}, first at {self._first[why]}."
-            for why, count in self._counts.items()
-        ]
 
 
 Fit = tuple[bool, *tuple[int, ...]]
@@ -175,29 +157,42 @@ def _with_screens_unpacked(table: Table) -> Table:
     return replace(table, headers=headers, rows=rows)
 
 
-def data_rows(table: Table, left_out: LeftOutRows | None = None) -> Iterator[NumberedRow]:
-    """Each as long as the header, and none that a tool marks as nobody's."""
-    width, left_out = len(table.headers), left_out or LeftOutRows()
-    marks = [each for tool in TOOLS for each in _marks_in(table.headers, tool)]
+def data_rows(
+    table: Table, id_at: int | None = None, leave_out: Callable[[str, int], None] | None = None
+) -> Iterator[NumberedRow]:
+    """Each as long as the header, and none that a tool marks as nobody's.
+
+    `leave_out` is told why, and the line. The IDs at `id_at` show any header that comes again.
+    """
+    width, names = len(table.headers), list(map(plain, table.headers))
+    marks = [each for tool in TOOLS for each in _marks_in(names, tool)]
     for line, cells in table.rows():
-        if any(cells[width:]) and table.sheet.delimiter:
-            raise table.refusal(
-                "the row has more cells than the header.",
-                "Give each column a header, and put quotes round a cell that holds the delimiter.",
-                line,
-            )
         if len(cells) != width:
+            if any(cells[width:]) and table.sheet.delimiter:
+                raise table.refusal(
+                    "the row has more cells than the header.",
+                    "Give each column a header, and put quotes round a cell that holds the "
+                    "delimiter.",
+                    line,
+                )
             cells = cells[:width] + [""] * (width - len(cells))
         for why, is_marked in marks:
             if is_marked(cells):
-                left_out.add(why, table, line)
+                if leave_out:
+                    leave_out(why, line)
                 break
         else:
-            yield line, cells
+            if id_at is None or not names[id_at] or plain(cells[id_at]) != names[id_at]:
+                yield line, cells
+            elif (again := list(map(plain, cells))) != names and sorted(again) == sorted(names):
+                raise table.refusal(
+                    "the header comes again, with its columns in another order.",
+                    "Import the files as they were before they were joined.",
+                    line,
+                )
 
 
-def _marks_in(headers: list[str], tool: Tool) -> Iterator[tuple[str, Callable[[list[str]], bool]]]:
-    names = list(map(plain, headers))
+def _marks_in(names: list[str], tool: Tool) -> Iterator[tuple[str, Callable[[list[str]], bool]]]:
     is_its_file = len(set(names) & set(map(plain, tool.signs))) > 1
 
     def is_marked(mark: NoParticipant) -> Callable[[list[str]], bool] | None:
@@ -212,3 +207,36 @@ def _marks_in(headers: list[str], tool: Tool) -> Iterator[tuple[str, Callable[[l
         return lambda cells: cells[at].casefold() in words or code_of(cells[at]) in words
 
     return ((mark.why, test) for mark in tool.no_participants if (test := is_marked(mark)))
+
+
+def refuse_statistics(table: Table, column: Mapping[int, str], *, are_ids: bool = False) -> None:
+    """Stops at a row of totals, means or the like, whose name stands in this column, by line."""
+    if lines := _lines_of_statistics(column, are_ids):
+        remedy = "If it is meant, give it another name or move it up from the last rows."
+        if are_ids:
+            remedy = "You can also leave it out with --where. If it is an ID, give them another."
+        raise table.refusal(
+            f"'{column[min(lines)]}' looks like a row of totals or statistics.",
+            f"Delete it, and any others like it. {remedy}",
+            min(lines),
+        )
+
+
+def _lines_of_statistics(column: Mapping[int, str], are_ids: bool) -> list[int]:
+    """M, SD or Max may also be a name or an answer, so their place and the other cells decide."""
+    cells = set(column.values()) - {""}
+    named = {cell for cell in cells if len(cell) < LONGEST_LABEL and STATISTIC.fullmatch(cell)}
+    if not named:
+        return []
+    totals, others = set(filter(TOTAL_WORD.fullmatch, named)), cells - named
+    if are_ids and totals:
+        return [line for line, cell in column.items() if cell in totals]
+    # No statistic fills two rows running, and after L come the letters M and N.
+    named -= {cell for cell, below in pairwise(column.values()) if cell == below} - totals
+    if not others.isdisjoint("Ll"):
+        named -= set("MNmn")
+    if sum(bool(re.search(r"\d", cell)) for cell in others) > len(others) / 2:
+        return [line for line, cell in column.items() if cell in named]
+    foot = list(takewhile(lambda line: column[line] in named, reversed(list(column))))
+    is_telling = len(foot) > 1 or (are_ids and others) or any(column[at] in totals for at in foot)
+    return foot if is_telling else []

@@ -140,7 +140,17 @@ EMPTY_WORDS = MISSING_WORDS.union(
     ("", "na", "n/a", "#n/a", "nan", "null", "#null!", "undefined", "<na>", ".")
 )
 """In lower case. "None" is not among them, since it answers many a question."""
-TOTAL_WORD = any_of(
-    r"((grand |sub)?totals?|sum|summe|gesamt|mean|median|average|avg|stdev)\W*(\(.*\))?"
+_TOTAL = (
+    r"((grand |sub)?totals?|sum|mean|median|average|avg|std?\.? ?dev|standard deviation"
+    r"|summe|gesamt|mittelwert|durchschnitt|moyenne|promedio|totale|totaal|gemiddelde|合[计計]|平均)"
 )
-"""What people call the row that they add under a table in a spreadsheet."""
+_SYMBOL = (
+    r"(m|n|s\.?d|s\.?e|sem|std|md|mdn|mw|min|max|minimum|maximum|mode|range|iqr|var|variance"
+    r"|skew|skewness|kurtosis|count|all|overall|m[eé]dia|percent|%|m\W+sd|standard error)"
+)
+TOTAL_WORD = any_of(rf"{_TOTAL}\W*(\(.*\))?")
+"""What people call a row that they add under a table in a spreadsheet."""
+STATISTIC = any_of(
+    rf"({_TOTAL}|{_SYMBOL})\W*(\(.*\)|[=:].*)?", rf"{_TOTAL}[ _][^\W\d]+", rf"[^\W\d]+[ _]{_TOTAL}"
+)
+"""Those, and names for such a row that could also be someone's initials or an answer."""

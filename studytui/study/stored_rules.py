@@ -8,8 +8,7 @@ from studytui.core.errors import StudyError
 from studytui.store.database import Store
 from studytui.store.earlier_runs import population_names
 from studytui.store.exclusion_rules import ExclusionRules, StudyRules
-from studytui.store.history import add_history, in_force
-from studytui.store.plans import plan_versions
+from studytui.store.history import add_history, in_force, plan_versions
 from studytui.study.analysis_plan import AnalysisPlan, plan_of
 from studytui.study.crossing import remember_designs
 from studytui.study.file import read_study
