@@ -37,6 +37,43 @@ def isolated_environment(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("COLUMNS", "80")
+    # No test's server has a certificate, and each model client would read all of the system's.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(Path(__file__).parent))
+
+
+@pytest.fixture(autouse=True)
+def no_lingering(monkeypatch):
+    """Shared games notice at once what they otherwise look for a few times a second."""
+    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+    monkeypatch.setattr("studytui.lab.shared_game.TICK_S", 0.02)
+    monkeypatch.setattr("studytui.lab.shared_game.ALLOWANCE_S", 0)
+    monkeypatch.setattr("studytui.lab.seat.LOOK_EVERY_S", 0.02)
+    monkeypatch.setattr("studytui.lab.lobby.LOOK_EVERY_S", 0.02)
+    # A busy machine's delays then count against no player, so turns can be short.
+    monkeypatch.setattr("studytui.lab.shared_game.LONGEST_TICK_S", 0.025)
+
+
+@pytest.fixture(autouse=True)
+def no_syncing(monkeypatch, request):
+    """Only a power cut could tell, and each wait for the disk takes milliseconds."""
+    if not request.node.get_closest_marker("synced"):
+        monkeypatch.setattr(os, "fsync", lambda _: None)
+        monkeypatch.setattr(
+            "studytui.store.database._sync_fully", lambda db: db.execute("PRAGMA synchronous = OFF")
+        )
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests of a report's words. Its figures are built, but neither laid out nor rendered."""
+
+    def save_nothing(_, file, **options):
+        if isinstance(file, str | Path):
+            Path(file).touch()
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_nothing)
+    monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
 
 
 @pytest.fixture
@@ -106,19 +143,9 @@ def run(cli, server, tmp_path):
 
 
 @pytest.fixture
-def no_lingering(monkeypatch):
-    """Shared games notice at once what they otherwise look for a few times a second."""
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
-    monkeypatch.setattr("studytui.lab.shared_game.TICK_S", 0.02)
-    monkeypatch.setattr("studytui.lab.shared_game.ALLOWANCE_S", 0)
-    monkeypatch.setattr("studytui.lab.seat.LOOK_EVERY_S", 0.02)
-
-
-@pytest.fixture
 def take_part(cli, monkeypatch):
     """A scripted stand-in goes through a whole visit, and `answer` takes the survey's page."""
     monkeypatch.setattr("studytui.cli.play._need_terminal", lambda: None)
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
 
     class Answering(ScriptedFrontEnd):
         async def ask(self, view):

@@ -11,6 +11,8 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from studytui import StudyError
 from studytui.agents.bot import BotParticipant
 from studytui.catalog import built_in_protocols, load_protocol, paradigm_of
@@ -215,3 +217,8 @@ def install(site, guide):
     )
     path = os.pathsep.join([str(site), os.environ["PYTHONPATH"]])
     return os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"}
+
+
+def slow(*values):
+    """A case of a parametrized test that is left to the slow tests."""
+    return pytest.param(*values, marks=pytest.mark.slow)

@@ -85,6 +85,7 @@ def test_a_horizon_session_has_the_published_design():
     assert np.std(residuals) == pytest.approx(8, abs=0.5)
 
 
+@pytest.mark.slow
 def test_the_horizon_task_tells_directed_from_random_exploration(cli):
     mean = means_of("horizon", "greedy", "directed", "noisy", n=5)
     assert mean("greedy", "low_mean_long") == mean("directed", "random_exploration") == 0
@@ -122,6 +123,7 @@ def test_restless_means_drift_as_published():
     assert np.std(gains - means) == pytest.approx(4, abs=0.1)
 
 
+@pytest.mark.slow
 def test_on_a_restless_bandit_tracking_beats_averaging_which_beats_chance(cli):
     mean = means_of("restless", "random", "greedy", "tracker", n=4)
     assert mean("random", "best_rate") == pytest.approx(0.25, abs=0.04)

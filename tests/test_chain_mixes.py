@@ -252,6 +252,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_chain_of_a_person_a_model_and_a_bot_survives_kills(cli, server, sql, study, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent), prepend=os.pathsep)
 

@@ -12,8 +12,6 @@ from tests.lab_helpers import PAY, take_visit
 from tests.mock_server import completion, cooperative
 from tests.scripted_front_end import IDLE, STOP
 
-pytestmark = pytest.mark.usefixtures("no_lingering")
-
 TASK = """
 from studytui.tasks import choice, conversation, private, record, task
 

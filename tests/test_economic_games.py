@@ -150,6 +150,7 @@ def test_a_key_that_breaks_the_game_is_named(tmp_path, task, change):
         check_protocol(write_protocol(tmp_path, change, "mine", task))
 
 
+@pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("sees_offer", ["true", "false"])
 def test_the_methods_describe_the_option_that_was_played(play, cli, sees_offer):
     play("ultimatum", f"stake = 7\nsees_offer = {sees_offer}", "fair")

@@ -21,16 +21,21 @@ from studytui.store.replaying import replay_session
 from studytui.study.models import Model
 from studytui.study.players import PEOPLE, Lineup, Player
 from tests.app_driver import play_through_app, words
-from tests.helpers import make_protocol, record_sessions
+from tests.helpers import make_protocol, record_sessions, slow
 from tests.mock_server import completion
 
 MODEL = {"model": "m", "prompting": "json"}
 NUMBER = 2
 MESSAGE = "Some words"
 SHORT = {"rounds": 2, "unadvised_rounds": 1, "turns": 20, "generations": 2, "games": 2, "pairs": 2}
+ONE_OF_EACH_KIND = [
+    *("hiring", "hiring-beliefs", "hiring-advised", "hiring-chain", "ingroup-visible", "acre"),
+    *("acronyms", "preferences", "iowa", "survey", "ultimatum", "balloon", "persuasion"),
+]
+THE_REST = [slow(name) for name in built_in_protocols() if name not in ONE_OF_EACH_KIND]
 
 
-@pytest.fixture(params=built_in_protocols())
+@pytest.fixture(params=ONE_OF_EACH_KIND + THE_REST)
 def protocol(request, tmp_path, monkeypatch, stand_in_writer):
     monkeypatch.chdir(tmp_path)
     whole = load_protocol(request.param)

@@ -79,6 +79,7 @@ def test_rules_hold_without_study_until_a_study_file_changes_them(cli, people):
     assert not any(reasons(cli))
 
 
+@pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize(
     "command",
     ["compare", "report", "export", "power --difference 0.2", "power --difference 0.2 --bot ucb"],

@@ -117,6 +117,7 @@ def test_games_take_ranks_and_shares_the_binomial_test_in_one_family(cli, tmp_pa
     assert float(shares["near"]["p"]) == pytest.approx(stats.binom.cdf(ones, 6, 0.5))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_planned_tests_lead_compare_and_the_report(cli):
     write_study(
         hypothesis("greed", more='expect = "greater"'),

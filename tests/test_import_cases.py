@@ -198,6 +198,7 @@ def test_a_blank_choice_between_rounds_is_a_missed_trial(cli, load, resaved, sql
     assert cli("verify").status == 0
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_study_can_limit_missed_trials(cli, load):
     load("timed_out.csv", protocol="short_restless.toml")
     study = 'protocols = ["short_restless.toml"]\nn = 2\n[exclude]\nmax_missed_trials = {}\n'

@@ -12,7 +12,7 @@ import pytest
 
 from studytui.catalog import load_protocol
 from studytui.importing.options import as_typed
-from tests.helpers import as_text, read_csv
+from tests.helpers import as_text, read_csv, slow
 
 CASES = Path(__file__).with_name("data") / "imports"
 HIRING = load_protocol("hiring")
@@ -273,7 +273,7 @@ def as_jspsych_json_cells(people, rng):
     return []
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
 def test_random_sessions_have_the_same_measures_in_every_shape(cli, seed):
     rng = Random(seed)
     Path("short.toml").write_text('extends = "hiring"\nrounds = 12\n')

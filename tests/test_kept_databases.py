@@ -103,8 +103,7 @@ def test_format_2_opens_with_every_row(db, sql):
     assert all(rows <= set(sql(query)) for rows, query in zip(before, queries, strict=True))
 
 
-async def test_format_2_resumes_its_game_of_two_people(db, sql, tmp_path, cli, monkeypatch):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+async def test_format_2_resumes_its_game_of_two_people(db, sql, tmp_path, cli):
     for name in ("study.toml", "game.toml"):
         shutil.copy(DATA / "release-2" / name, tmp_path)
     assert sql("SELECT count(*) FROM sessions WHERE status = 'unfinished'") == [(1,)]

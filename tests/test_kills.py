@@ -10,7 +10,7 @@ import pytest
 from studytui.store.database import Store
 from studytui.store.replaying import replay_session
 from tests.ctrl_c import TAKES_CTRL_C, press_ctrl_c, run_until
-from tests.helpers import STUDYTUI
+from tests.helpers import STUDYTUI, slow
 from tests.mock_server import counting
 
 DECISIONS = 'SELECT schedule, round, job, "group", success, status FROM decisions ORDER BY 1, 2'
@@ -18,7 +18,8 @@ STORED_JOBS = "SELECT group_concat(job) FROM decisions WHERE success IS NOT NULL
 
 
 @pytest.mark.parametrize(
-    ("player", "sessions"), [(("--model", "m", "--concurrency", "3"), 4), (("--bot", "ucb"), 12)]
+    ("player", "sessions"),
+    [(("--model", "m", "--concurrency", "3"), 4), slow(("--bot", "ucb"), 12)],
 )
 def test_a_killed_run_resumes_with_nothing_lost_or_doubled(
     cli, server, sql, tmp_path, player, sessions

@@ -11,7 +11,7 @@ from pytest import approx
 
 import studytui
 from studytui.core.errors import StudyError
-from tests.helpers import write_protocol
+from tests.helpers import slow, write_protocol
 
 TASKS = ["two-step", "casinos", "urns", "balloon", "discounting", "lotteries"]
 HEADER = "a_first,a_chance,a_second,b_first,b_chance,b_second,b_rate\n"
@@ -19,10 +19,10 @@ PROBLEMS = HEADER + "30,1,0,1250,0.125,0,0.75\n-5,1,0,-8,0.5,0,0.5\n2,0.5,-1,9,0
 
 # The task, its changed keys, a bot, its sessions, and what must come out.
 KNOWN = [
-    ("two-step", "", "habit", 4, {"model_based": (0, 0.12), "model_free": (0.85, 0.2)}),
-    ("two-step", "", "planner", 4, {"model_based": (0.6, 0.2), "model_free": (0, 0.25)}),
+    slow("two-step", "", "habit", 4, {"model_based": (0, 0.12), "model_free": (0.85, 0.2)}),
+    slow("two-step", "", "planner", 4, {"model_based": (0.6, 0.2), "model_free": (0, 0.25)}),
     ("casinos", "", "optimist", 5, {"rate_good": (0.6, 0.1), "rate_bad": (0.2, 0.1)}),
-    ("casinos", "", "pessimist", 5, {"rate_good": (0.2, 0.1), "rate_bad": (0.6, 0.1)}),
+    slow("casinos", "", "pessimist", 5, {"rate_good": (0.2, 0.1), "rate_bad": (0.6, 0.1)}),
     ("urns", "", "bayesian", 1, {"prior_weight": (1, 0.01), "evidence_weight": (1, 0.01)}),
     ("urns", "", "base-rate-neglect", 1, {"prior_weight": (0, 1e-6), "evidence_weight": (1, 1e-6)}),
     ("balloon", "", "cautious", 4, {"adjusted_pumps": (4, 0), "burst": (4 / 32, 0.06)}),

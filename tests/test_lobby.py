@@ -12,8 +12,6 @@ from tests.helpers import read_export, write_protocol
 from tests.lab_helpers import LAB, PAY, opened, take_visit, write_study
 from tests.scripted_front_end import LEAVE, STOP
 
-pytestmark = pytest.mark.usefixtures("no_lingering")
-
 CHECK = """
 instructions = [{ title = "The game", body = "Four play." }]
 check.title = "Check"

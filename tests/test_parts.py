@@ -165,8 +165,7 @@ def test_a_block_is_shuffled_and_the_order_is_stored(cli):
     assert sum(row["b.position"] == "2" for row in rows) == seen["abc"]
 
 
-async def test_a_later_part_may_be_a_game_with_a_lobby(cli, sql, monkeypatch):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+async def test_a_later_part_may_be_a_game_with_a_lobby(cli, sql):
     mix = '[[mixes]]\nseats = ["human", "human", "random"]\n'
     write(part("hire1"), part("game"), part("mood"), lab=PAY + mix)
     people = await asyncio.gather(visiting("P1"), visiting("P2"))
@@ -294,6 +293,7 @@ def test_a_dry_run_counts_a_carried_chat(cli, server):
     assert int(estimate[1]) == pytest.approx(sent, rel=0.15)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_measures_are_correlated_across_parts_within_their_conditions(cli):
     write(part("a", more=FACTOR), part("b"), n=12, lab=LAB + HYPOTHESIS.replace("WHO", "human"))
     rng = Random(0)

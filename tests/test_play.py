@@ -120,6 +120,7 @@ def test_one_id_is_one_session_through_a_kill_and_an_edit(play, tmp_path):
         assert db.execute("SELECT 1 FROM events WHERE type = 'interrupted'").fetchall() == [(1,)]
 
 
+@pytest.mark.slow
 def test_without_an_id_nobody_goes_on_with_a_strangers_session_unasked(play, sql):
     for answer, sessions in ((None, 1), (b"n\r", 2), (b"y\r", 2)):
         person = play(None)

@@ -81,6 +81,7 @@ def test_someone_in_the_lobby_of_a_format_2_file_gets_its_pay(tmp_path, cli, sql
     assert totals(cli, tmp_path)["waited"] == ("unmatched", "0.75")
 
 
+@pytest.mark.slow
 async def test_a_killed_server_does_not_set_the_lobbys_clock_back(tmp_path, sql):
     study = game_study(tmp_path, '["human"]')
     async with browser() as client:
@@ -119,17 +120,18 @@ async def test_a_withdrawal_earlier_in_a_chain_costs_the_next_person_nothing(tmp
 
 
 async def test_a_game_with_a_substitute_fills_no_place(tmp_path, cli, sql):
-    study = game_study(tmp_path, TWO_AND_BOTS, 'turn_s = 1.5\nsubstitute = "random"')
+    study = game_study(tmp_path, TWO_AND_BOTS, 'turn_s = 0.5\nsubstitute = "random"')
     edit(study, "[[mixes]]", "n = 1\n[[mixes]]")
     await together(take_visit(study, "idle", meeting=IDLE), take_visit(study, "keen"))
     assert re.search(r"\b0 ?(/|of) ?1\b", cli("monitor", study).out)
-    edit(study, "turn_s = 1.5", "")
+    edit(study, "turn_s = 0.5", "")
     people = await together(take_visit(study, "A"), take_visit(study, "B"))
     assert [person.ending for person in people] == [Ending.COMPLETED] * 2
     assert sql("SELECT schedule, status FROM sessions") == [(1, "completed")] * 2
     assert (await take_visit(study, "C")).ending == Ending.FULL
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("from_the_start", [True, False])
 async def test_admission_pauses_while_the_model_is_down(tmp_path, sql, from_the_start):
     with MockServer(down if from_the_start else cooperative) as model:

@@ -22,6 +22,7 @@ from tests.helpers import (
     record_bots,
     record_person,
     record_sessions,
+    slow,
     studytui,
     unwrapped,
     write_protocol,
@@ -33,10 +34,8 @@ SI = "Stratification (si)"
 ODD_NAME = "<script>alert(1)</script> $x^$ ../Zoë 张"
 
 
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    """Two populations in one protocol, reported once."""
-    folder = tmp_path_factory.mktemp("study")
+def reported(folder, *flags):
+    """Two populations in one protocol."""
     db, protocol = folder / "participants.db", make_protocol(folder, "rounds = 8")
     record_bots(db, protocol, "random", range(1, 7))
     greedy = find_paradigm("hiring").bots["greedy"]
@@ -45,9 +44,19 @@ def study(tmp_path_factory):
     (folder / "report_figures").mkdir()
     for name in ("figure-99-of-an-earlier-report.svg", "my-own.svg"):
         (folder / "report_figures" / name).touch()
-    result = studytui("report", "--db", db, "--out", folder, "--margin", "si=5", "--all")
+    result = studytui("report", "--db", db, "--out", folder, "--margin", "si=5", *flags)
     assert result.returncode == 0, result.stderr
     return folder
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return reported(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture(scope="module")
+def in_full(tmp_path_factory):
+    return reported(tmp_path_factory.mktemp("study"), "--all")
 
 
 def page_of(folder):
@@ -74,8 +83,8 @@ def assert_shown_as(shown, *values):
 
 
 @pytest.mark.slow
-def test_the_report_agrees_with_compare_and_the_export(study, cli, tmp_path):
-    page, db = page_of(study), study / "participants.db"
+def test_the_report_agrees_with_compare_and_the_export(in_full, cli, tmp_path):
+    page, db = page_of(in_full), in_full / "participants.db"
     printed = unwrapped(cli("compare", "--db", db, "--measure", "si").out)
     assert cli("export", "--db", db).status == 0
 
@@ -103,11 +112,13 @@ def test_the_report_agrees_with_compare_and_the_export(study, cli, tmp_path):
     assert verdict.startswith("equivalent: margin ±5, 90% CI [")
 
 
-def test_figures_are_saved_in_three_formats_and_replace_only_a_reports_own(study):
+@pytest.mark.parametrize(("report", "fewest"), [("study", 3), slow("in_full", 4)])
+def test_figures_are_saved_in_three_formats_and_replace_only_a_reports_own(request, report, fewest):
+    study = request.getfixturevalue(report)
     stems = re.findall('class="file">(.*?)<', page_of(study))
     starts = {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF"}
     files = {file.name: file.read_bytes() for file in (study / "report_figures").iterdir()}
-    assert len(stems) >= 4
+    assert len(stems) >= fewest
     assert files.keys() == {f"{stem}.{end}" for stem in stems for end in starts} | {"my-own.svg"}
     assert all(files[f"{s}.{end}"].startswith(starts[end]) for s in stems for end in starts)
     with Store(study / "participants.db") as store:
@@ -124,9 +135,9 @@ def test_a_name_stays_text_in_the_page_and_its_figures(study):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 @pytest.mark.slow
-def test_a_browser_shows_every_figure_and_requests_nothing(study):
+def test_a_browser_shows_every_figure_and_requests_nothing(in_full):
     flags = "--disable-gpu --disable-background-networking --disable-component-update"
-    requests, address = [], (study / "report.html").as_uri()
+    requests, address = [], (in_full / "report.html").as_uri()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=flags.split()

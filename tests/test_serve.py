@@ -13,7 +13,7 @@ import pytest
 
 from studytui.store.owner_lock import OwnerLock
 from tests.ctrl_c import press_ctrl_c
-from tests.helpers import write_protocol
+from tests.helpers import slow, write_protocol
 from tests.web_client import (
     CONSENT,
     OPENING,
@@ -207,7 +207,7 @@ async def test_a_full_room_asks_to_wait_until_a_screened_out_pilot_has_their_cod
     assert stored == [("screened_out", "pilot")]
 
 
-@pytest.mark.parametrize("stop", [press_ctrl_c, Popen.kill])
+@pytest.mark.parametrize("stop", [slow(press_ctrl_c), Popen.kill])
 async def test_a_form_that_was_open_while_the_server_was_gone_counts_once(
     tmp_path, sql, client, stop
 ):

@@ -57,6 +57,7 @@ def test_a_passing_fault_is_retried_visibly(run, server, sql, cause, fault):
     assert server.requests[0] == server.requests[1]
 
 
+@pytest.mark.slow
 def test_a_server_that_fails_one_call_in_five_costs_no_data(run, server, sql, tmp_path):
     write_protocol(tmp_path, "rounds = 10")
     rng, faults = Random(5), [fault for many in PASSING_FAULTS.values() for fault in many]

@@ -21,8 +21,6 @@ from tests.helpers import read_export
 from tests.lab_helpers import DEMOGRAPHICS, PAY, opened, take_visit
 from tests.scripted_front_end import IDLE, STOP, first_answer
 
-pytestmark = pytest.mark.usefixtures("no_lingering")
-
 
 async def test_three_people_and_a_bot_each_get_their_own_pages_pay_and_rows(tmp_path, cli, sql):
     study = game_study(tmp_path, '["human", "human", "human", "random"]', more=DEMOGRAPHICS)

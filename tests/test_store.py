@@ -27,6 +27,13 @@ def db(tmp_path):
     return tmp_path / "participants.db"
 
 
+@pytest.mark.synced
+def test_each_commit_is_synced_to_disk(db):
+    with Store(db) as store, Recorder(store) as recorder:
+        for each in (store, recorder.store):
+            assert each.db.execute("PRAGMA synchronous").fetchone() == (2,)
+
+
 def test_an_outcome_is_readable_by_others_before_it_is_shown(tmp_path, db, sql):
     stored_when_shown = []
 

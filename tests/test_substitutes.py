@@ -3,8 +3,6 @@
 import asyncio
 import json
 
-import pytest
-
 from studytui.lab.flow import run_visit
 from studytui.store.visits import Ending
 from tests.game_helpers import (
@@ -21,13 +19,11 @@ from tests.lab_helpers import GAME, opened, take_visit
 from tests.mock_server import MockServer, completion
 from tests.scripted_front_end import IDLE, STOP, ScriptedFrontEnd, first_answer
 
-pytestmark = pytest.mark.usefixtures("no_lingering")
-
 
 async def test_a_substitute_takes_an_idle_seat_after_a_warning_and_its_moves_are_no_persons(
     tmp_path, cli, sql
 ):
-    study = game_study(tmp_path, TWO_AND_BOTS, 'turn_s = 2\nsubstitute = "random"')
+    study = game_study(tmp_path, TWO_AND_BOTS, 'turn_s = 0.5\nsubstitute = "random"')
     idle, keen = await together(
         take_visit(study, "idle", meeting=one_move_and_then_idle()), take_visit(study, "keen")
     )
@@ -56,7 +52,7 @@ async def test_a_substitute_takes_an_idle_seat_after_a_warning_and_its_moves_are
 async def test_results_that_keep_such_a_game_still_tell_a_substitute_from_a_person(tmp_path, cli):
     with MockServer() as server:
         model = f'{{ model = "mock", base_url = "{server.url}" }}'
-        lobby = f"turn_s = 3\nsubstitute = {model}"
+        lobby = f"turn_s = 1\nsubstitute = {model}"
         study = game_study(tmp_path, f'["human", "human", {model}]', lobby)
         write_protocol(tmp_path, GAME.replace("12", "40"), "game", "ingroup-visible")
         # The people only ever build trust, and the models never do.
@@ -89,7 +85,7 @@ async def test_results_that_keep_such_a_game_still_tell_a_substitute_from_a_pers
 
 
 async def test_a_substitutes_advice_is_not_scored_as_the_advisers(tmp_path, cli):
-    study = game_study(tmp_path, '["human", "human"]', 'turn_s = 2\nsubstitute = "random"', True)
+    study = game_study(tmp_path, '["human", "human"]', 'turn_s = 0.5\nsubstitute = "random"', True)
     write_protocol(tmp_path, "rounds = 8\nunadvised_rounds = 4", "game", "hiring-advised")
 
     def all_but_one():
@@ -105,7 +101,7 @@ async def test_a_substitutes_advice_is_not_scored_as_the_advisers(tmp_path, cli)
 
 
 async def test_a_page_that_says_who_is_a_person_tells_of_a_substitute_at_once(tmp_path):
-    study = game_study(tmp_path, TWO_AND_BOTS, 'turn_s = 2\nsubstitute = "random"')
+    study = game_study(tmp_path, TWO_AND_BOTS, 'turn_s = 0.5\nsubstitute = "random"')
     write_protocol(tmp_path, GAME.replace("12", "40"), "game", "ingroup-small")
 
     def stop_when_told(page):
@@ -120,7 +116,7 @@ async def test_a_page_that_says_who_is_a_person_tells_of_a_substitute_at_once(tm
 
 
 async def test_without_a_substitute_the_game_ends_and_its_place_opens(tmp_path, cli, sql):
-    study = game_study(tmp_path, TWO_AND_BOTS, "turn_s = 2")
+    study = game_study(tmp_path, TWO_AND_BOTS, "turn_s = 0.5")
     _, keen = await together(take_visit(study, "gone", meeting=STOP), take_visit(study, "keen"))
     assert "ended early" in page_named(keen, "others").body and "DONE" in keen.last_text
     assert (await take_visit(study, "gone")).ending == Ending.DROPPED_OUT
@@ -132,9 +128,9 @@ async def test_without_a_substitute_the_game_ends_and_its_place_opens(tmp_path, 
 
 
 async def test_time_when_nobody_could_play_counts_against_nobody(tmp_path, sql):
-    study = game_study(tmp_path, TWO_AND_BOTS, "turn_s = 2")
+    study = game_study(tmp_path, TWO_AND_BOTS, "turn_s = 0.5")
     await together(*(take_visit(study, name, instructions=STOP) for name in "AB"))
-    await asyncio.sleep(2.2)
+    await asyncio.sleep(0.7)
     people = await together(take_visit(study, "A"), take_visit(study, "B"))
     assert all(page_named(person, "instructions") for person in people)
     assert all(any("Welcome back" in view.notice for view in person.views) for person in people)
@@ -144,7 +140,7 @@ async def test_time_when_nobody_could_play_counts_against_nobody(tmp_path, sql):
 async def test_a_model_that_keeps_failing_is_replaced(tmp_path, sql):
     with MockServer() as server:
         model = f'{{ model = "mock", base_url = "{server.url}" }}'
-    study = game_study(tmp_path, f'["human", {model}]', 'turn_s = 2\nsubstitute = "random"')
+    study = game_study(tmp_path, f'["human", {model}]', 'turn_s = 0.5\nsubstitute = "random"')
     (person,) = await together(take_visit(study, "P1"))
     assert person.ending == Ending.COMPLETED
     assert "took over from 3" in page_named(person, "others").body
@@ -165,7 +161,7 @@ async def test_a_model_takes_over_from_a_person_and_twins_fill_every_persons_sea
 ):
     with MockServer() as server:
         model = f'{{ model = "mock", base_url = "{server.url}" }}'
-        study = game_study(tmp_path, TWO_AND_BOTS, f"turn_s = 3\nsubstitute = {model}")
+        study = game_study(tmp_path, TWO_AND_BOTS, f"turn_s = 1\nsubstitute = {model}")
         await together(
             take_visit(study, "idle", meeting=one_move_and_then_idle()), take_visit(study, "keen")
         )

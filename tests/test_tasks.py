@@ -75,7 +75,6 @@ def ok(cli, write):
 @pytest.fixture
 def play(cli, monkeypatch):
     monkeypatch.setattr("studytui.cli.play._need_terminal", lambda: None)
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
 
     def run(command, **answers):
         person = ScriptedFrontEnd(**answers)
@@ -122,10 +121,7 @@ def test_a_stopped_session_resumes(play, sql, write):
     assert sql("SELECT status FROM sessions") == [("completed",)]
 
 
-async def test_people_keep_their_role_and_never_meet_a_models_instructions(
-    write, server, sql, monkeypatch
-):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+async def test_people_keep_their_role_and_never_meet_a_models_instructions(write, server, sql):
     server.behaviour = lambda _: completion("Answer: Tea is best")
     write("chat.py", IMPORTS + CHAT)
     mix = '[[mixes]]\nseats = ["human", { model = "m" }]'
@@ -159,8 +155,7 @@ def test_a_withdrawal_erases_recorded_words(ok, play, write, tmp_path):
     assert b"Elm Row" not in (tmp_path / "participants.db").read_bytes()
 
 
-async def test_each_seats_points_are_its_pay(write, monkeypatch):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+async def test_each_seats_points_are_its_pay(write):
     write("lending.py", f"{LENDING}\n@lending.bot\ndef all_in(page, earlier, rng):\n  return 10")
     mix = '[[mixes]]\nseats = ["all-in", "human"]'
     study = write("study.toml", f'protocols = ["lending.py"]\nn = 1\n{mix}\n{PAY}')
@@ -435,6 +430,7 @@ def test_a_tasks_version_and_luck_are_the_same_in_every_release_and_python(ok, w
     assert "".join(str(won) for (won,) in sql("SELECT won FROM records")) == "00111001101010010001"
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_docstring_is_the_reports_method(ok, write):
     write("lending.py", LENDING.replace("):\n", '):\n    """Senders had {endowment} points."""\n'))
     ok("run lending.py --bot random -n 1")
@@ -442,8 +438,7 @@ def test_the_docstring_is_the_reports_method(ok, write):
     assert "Senders had 10 points." in Path("exports/report.html").read_text(encoding="utf-8")
 
 
-async def test_tasks_can_be_the_parts_of_one_visit(write, sql, monkeypatch):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+async def test_tasks_can_be_the_parts_of_one_visit(write, sql):
     write("coins.py", IMPORTS + COINS.replace("20", "2").replace("won=won", "points=3"))
     parts = '[[parts]]\nprotocols = ["coins.py"]\n[[parts]]\nprotocols = ["lending.py"]'
     mix = '[[mixes]]\nseats = ["human", "random"]'

@@ -28,6 +28,7 @@ items = [
 SCORED = ("--api", "completions", "--probabilities")
 
 
+@pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("asked", [False, True])
 @pytest.mark.parametrize(("task", "how"), [("survey", ()), ("survey", SCORED), ("chain", SCORED)])
 def test_a_shadow_sends_it_only_when_asked(cli, server, tmp_path, task, how, asked):

@@ -95,10 +95,7 @@ async def test_a_failed_check_ends_with_its_own_code_and_pay_and_frees_the_place
     assert (await take_visit(study, "P2", consent=STOP)).names == ["consent"]
 
 
-async def test_a_game_says_who_the_others_were_even_after_a_stop_on_that_page(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
+async def test_a_game_says_who_the_others_were_even_after_a_stop_on_that_page(tmp_path):
     write_protocol(tmp_path, GAME, "game", "ingroup-visible")
     study = write_study(tmp_path, AMONG_BOTS)
     shown = (await take_visit(study, "P1", others=STOP)).pages[-1]

@@ -12,8 +12,6 @@ from tests.lab_helpers import opened, take_visit
 from tests.mock_server import MockServer, completion
 from tests.scripted_front_end import IDLE, first_answer
 
-pytestmark = pytest.mark.usefixtures("no_lingering")
-
 
 def advise(page):
     return first_answer(page.answer) | {"reason": "my own secret words"}
@@ -36,7 +34,7 @@ async def test_a_withdrawal_takes_one_persons_words_and_leaves_the_others_game(t
 
 async def test_words_that_are_withdrawn_during_a_game_reach_no_model_afterwards(tmp_path, cli, sql):
     with MockServer() as server:
-        lobby = f'turn_s = 3\nsubstitute = {{ model = "mock", base_url = "{server.url}" }}'
+        lobby = f'turn_s = 1\nsubstitute = {{ model = "mock", base_url = "{server.url}" }}'
         study = game_study(tmp_path, '["human", "human"]', lobby, advised=True)
         server.behaviour = lambda request: completion("applicant: Tufa\nreason: A hunch.")
         with opened(study):
@@ -103,7 +101,7 @@ async def test_copies_from_before_and_after_a_withdrawal_merge_despite_erased_re
     tmp_path, cli
 ):
     with MockServer() as server:
-        lobby = f'turn_s = 2\nsubstitute = {{ model = "mock", base_url = "{server.url}" }}'
+        lobby = f'turn_s = 1\nsubstitute = {{ model = "mock", base_url = "{server.url}" }}'
         study = game_study(tmp_path, '["human", "human"]', lobby, advised=True)
         server.behaviour = lambda request: completion("applicant: Tufa\nreason: A hunch.")
         people = await together(*(take_visit(study, n, recommend=[advise, IDLE]) for n in "AB"))
