@@ -50,7 +50,7 @@ def playing(folder: Path, task: str, bot: str | None, n: int, server: str) -> Co
         "run again": bots,
         "dry run": [*by_model, "--dry-run"],
         "run model": by_model,
-        "power": ["power", "--difference", 0.2, "--population", "random"],
+        "power": ["power", "--difference", 5 if task == "iowa" else 0.5, "--population", "random"],
     }
 
 

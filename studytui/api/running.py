@@ -16,7 +16,6 @@ from studytui.core.settings_file import validate
 from studytui.runner.plan import Plan, PlannedCell, checked
 from studytui.runner.playing import Runner
 from studytui.store.database import Store
-from studytui.store.recorder import Recorder
 from studytui.study.file import Study
 from studytui.study.models import Model
 from studytui.study.players import Lineup, Player
@@ -107,9 +106,9 @@ async def run_async(
     cell = checked(replace(cell, probabilities=study.probabilities))
 
     problems: list[StudyError] = []
-    with Store(database_path(options.get("db"))) as store, Recorder(store) as recorder:
+    with Store(database_path(options.get("db"))) as store:
         runner = Runner(
-            recorder,
+            store,
             [Plan(cell.population, [cell])],
             notify=lambda _, message: log.warning(message),
             on_problem=problems.append,

@@ -17,7 +17,6 @@ from studytui.runner.plan import Plan, plan_study
 from studytui.runner.playing import PlanProgress, Runner
 from studytui.runner.resolving import cells_to_expect
 from studytui.store.database import Purpose, Store
-from studytui.store.recorder import Recorder
 from studytui.study.crossing import study_protocols
 from studytui.study.file import Study
 from studytui.study.models import Budget
@@ -106,11 +105,11 @@ def _play(
             raise StudyError("--watch needs a terminal.", "Leave it out to run without one.")
         watcher = watch_in_app
 
-    with Store(db, purpose) as store, Recorder(store) as recorder:
+    with Store(db, purpose) as store:
         # aiohttp is imported here, if a model plays.
         with importing():
             runner = Runner(
-                recorder, plans, notices.notify, notices.problem, budget, retry_failed, watcher
+                store, plans, notices.notify, notices.problem, budget, retry_failed, watcher
             )
         try:
             asyncio.run(runner.run() if watch else _run_with_bars(runner, notices))

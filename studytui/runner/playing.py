@@ -25,7 +25,7 @@ from studytui.runner.personas import persona_for
 from studytui.runner.plan import InRun, Plan, PlannedCell, refuse_unused_settings
 from studytui.runner.resolving import cells_to_expect, cells_to_referee, numbers_of, resolve
 from studytui.store.calls import ModelInCell
-from studytui.store.database import StoreError
+from studytui.store.database import LOCK_WAIT_S, Store, StoreError
 from studytui.store.edits import stop_if_edited, version_played
 from studytui.store.recorder import (
     LiveSession,
@@ -108,7 +108,7 @@ class VisitJob:
 class Runner:
     """Making one raises whatever can be found wrong without a request."""
 
-    recorder: Recorder
+    store: Store
     plans: Sequence[Plan]
     notify: Notify
     on_problem: Callable[[StudyError], None]
@@ -119,32 +119,39 @@ class Runner:
 
     def __post_init__(self) -> None:
         cells = (cell for plan in self.plans for cell in plan.cells if not cell.chains_of)
-        stop_if_edited(self.recorder.store, [(cell.protocol, numbers_of(cell)) for cell in cells])
+        stop_if_edited(self.store, [(cell.protocol, numbers_of(cell)) for cell in cells])
         refuse_unused_settings(self.plans)
-        self.spending = Spending(self.budget, self.recorder.store)
+        self.spending = Spending(self.budget, self.store)
         self.clients = ModelClients(self.spending, self.notify)
         self._plan_runners = [_PlanRunner(self, plan) for plan in self.plans]
         self.progress = [each.progress for each in self._plan_runners]
 
     async def run(self) -> None:
         try:
-            if self.watch:
-                for each in self._plan_runners:
-                    await each.run()
-            else:
-                await together(each.run() for each in self._plan_runners)
-            for each in self._plan_runners:
-                await each.run_referee()
+            # On a connection of its own, so that sessions can read while a commit is under way.
+            with Store(self.store.path, purpose=None) as writing:
+                async with Recorder(writing) as self.recorder:
+                    self.recorder.commit_queue.lock_wait_s = LOCK_WAIT_S
+                    await self._play()
         finally:
             await self.clients.close()
         self.spending.count_other_runs()
+
+    async def _play(self) -> None:
+        if self.watch:
+            for each in self._plan_runners:
+                await each.run()
+        else:
+            await together(each.run() for each in self._plan_runners)
+        for each in self._plan_runners:
+            await each.run_referee()
 
 
 class _PlanRunner:
     def __init__(self, runner: Runner, plan: Plan) -> None:
         self.progress = PlanProgress(plan.name, total=sum(cell.sessions for cell in plan.cells))
         self._runner = runner
-        self._store = runner.recorder.store
+        self._store = runner.store
         self._problems: list[StudyError] = []
         self._protocols: dict[str, StoredProtocol] = {}
         self._viewer_quit = StopSignal()
@@ -307,19 +314,21 @@ class _PlanRunner:
 
     async def _complete(self, job: SessionJob, earlier: Sequence[str]) -> str | None:
         """The ID of the place's completed session, which is played now if need be."""
-        found = await self._runner.recorder.write(partial(self._look_up, job))
+        recorder = self._runner.recorder
+        found = await recorder.write(partial(self._look_up, recorder, job))
         if not isinstance(found, LiveSession):
             return found
         return found.id if await self._play(job, found, earlier) else None
 
-    def _look_up(self, job: SessionJob) -> LiveSession | str | None:
+    def _look_up(self, recorder: Recorder, job: SessionJob) -> LiveSession | str | None:
         """The session to play, or the ID of a completed one. None if there is to be neither."""
-        latest = latest_attempt(self._store, job.stored.hash, job.cell.population, job.place)
+        store = recorder.store
+        latest = latest_attempt(store, job.stored.hash, job.cell.population, job.place)
         if latest:
-            self._claim(latest.session, job)
+            _claim(store, latest.session, job)
         if latest and latest.status == Completed.type:
             return latest.session
-        if follows_withdrawn(self._store, job.place):
+        if follows_withdrawn(store, job.place):
             self.progress.total -= job.cell.generations - job.generation + 1
             self._runner.notify(
                 "withdrawn", "Sessions that depend on someone who withdrew are not played."
@@ -329,37 +338,32 @@ class _PlanRunner:
         elif latest and latest.status != UNFINISHED and not self._runner.retry_failed:
             self.progress.failures["in an earlier run"] += 1
         else:
-            return self._open(job, latest)
+            return self._open(recorder, job, latest)
         return None
 
-    def _claim(self, session: str, job: SessionJob) -> None:
-        add_twin(self._store, session, job.place)
-        if job.in_run:
-            add_to_run(self._store, session, job.in_run.run)
-
-    def _open(self, job: SessionJob, latest: Attempt | None) -> LiveSession:
-        lineup, population = job.cell.lineup, job.cell.lineup.population
+    def _open(self, recorder: Recorder, job: SessionJob, latest: Attempt | None) -> LiveSession:
+        store, lineup, population = recorder.store, job.cell.lineup, job.cell.lineup.population
         interface = "watch" if self._runner.watch else "headless"
         self._viewer_quit.raise_if_stopped()
         self._runner.clients.raise_if_stopped(lineup, job.stored.protocol)
         if latest and latest.status == UNFINISHED:
-            return self._runner.recorder.resume(latest.session, interface)
-        register_population(self._store, population)
+            return recorder.resume(latest.session, interface)
+        register_population(store, population)
         place = replace(job.place, attempt=latest.number + 1 if latest else 1)
-        occupants = lineup.occupants(self._store, job.stored.protocol, place)
+        occupants = lineup.occupants(store, job.stored.protocol, place)
         # A shadow's pages say who is a model as they did in the session that it follows.
         if not job.cell.shadow:
             place = with_occupants(job.stored.protocol, place, occupants)
         stored = job.stored
         if job.cell.shadow and place.parent:
             # It must be shown what the followed session was, even if a typo was fixed since.
-            stored = version_played(self._store, place.parent)
-        session = self._runner.recorder.start(stored, population, occupants, place, interface)
-        self._claim(session.id, job)
+            stored = version_played(store, place.parent)
+        session = recorder.start(stored, population, occupants, place, interface)
+        _claim(store, session.id, job)
         if model := job.cell.persona_model:
             number = (job.in_run or place.assignment).number
             persona = persona_for(model, place.assignment, job.cell.personas, number)
-            add_persona(self._store, session.id, persona)
+            add_persona(store, session.id, persona)
         return session
 
     def _shadows(
@@ -413,10 +417,10 @@ class _PlanRunner:
         except StudyError as error:
             if (cell.lineup.models or session.preparation) and not isinstance(error, StoreError):
                 prepares = paradigm_of(cell.protocol).preparer(cell.protocol)
-                self._runner.recorder.commit_queue.flush()
-                with self._store.writing():
-                    first_work = Prepared.type if prepares else Call.type
-                    discard_if_untouched(self._store, session.id, first_work)
+                first_work = Prepared.type if prepares else Call.type
+                recorder = self._runner.recorder
+                discard = partial(discard_if_untouched, recorder.store, session.id, first_work)
+                await recorder.write(discard)
             raise
         finally:
             del self.progress.live[session.id]
@@ -429,6 +433,12 @@ class _PlanRunner:
                 "shadows are asked only questions that have listed options.",
             )
         return not session.game.screened_out
+
+
+def _claim(store: Store, session: str, job: SessionJob) -> None:
+    add_twin(store, session, job.place)
+    if job.in_run:
+        add_to_run(store, session, job.in_run.run)
 
 
 def _had_a_choice(shadow: LiveSession, cell: PlannedCell) -> bool:

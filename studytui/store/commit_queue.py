@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from math import inf
 from typing import Any, TypeVar
 
 from studytui.core.events import Entry
@@ -14,13 +15,9 @@ from studytui.store.event_log import EventRow, event_rows, insert_events
 
 T = TypeVar("T")
 
-LOCK_TRY_S = 1.0
-"""How long one try waits for the write lock. With a thread, tries go on while someone waits."""
+UNAWAITED_LOCK_WAIT_S = 1.0
+"""For the write lock, once nobody waits for the commit. What is queued then stays queued."""
 LONGEST_LOCK_PAUSE_S = 0.02
-GATHERING_TURNS = 16
-"""Of the event loop, in which more sessions can join a commit."""
-BUSY_SHARE = 0.7
-"""Of the time. A process that computes for less is waiting for a model, and gathering delays it."""
 
 
 @dataclass(slots=True)
@@ -40,23 +37,20 @@ class _Write:
 
 
 class CommitQueue:
-    """After a fault, events stay queued, so that no later write leaves a gap in a log.
-
-    It blocks the event loop, which is quickest when nobody is looking at a page: the slower the
-    disk, the more sessions are ready for the next commit.
-    """
+    """After a fault, events stay queued, so that no later write leaves a gap in a log."""
 
     def __init__(self, store: Store) -> None:
+        self.lock_wait_s = inf
+        """With the thread, how long another program may hold the write lock."""
         self._store = store
         self._rows: list[EventRow] = []
         self._writes: list[_Write] = []
         self._thread: ThreadPoolExecutor | None = None
         self._writing: asyncio.Task[None] | None = None
         self._is_behind = False
-        self._began, self._cpu_before = time.monotonic(), time.process_time()
 
     def start_thread(self) -> None:
-        """From now on, a slow disk or another writer stops nobody's screen."""
+        """From now on, a slow disk or another writer stops no screen and no other session."""
         self._thread = ThreadPoolExecutor(1, "writer")
 
     async def stop_thread(self) -> None:
@@ -90,11 +84,10 @@ class CommitQueue:
 
     def flush(self) -> None:
         """Commit at once. Not while the thread runs."""
-        if self._rows or self._writes:
-            self._commit(self._rows, self._writes)
-            for write in self._writes:
-                write.settle(None)
-            self._rows, self._writes = [], []
+        with self._taken() as (rows, writes):
+            if rows or any(write.job for write in writes):
+                with self._store.writing():
+                    self._write(rows, writes)
 
     def _wait_for(self, job: Callable[[], Any] | None) -> asyncio.Future[Any]:
         waiter = asyncio.get_running_loop().create_future()
@@ -108,48 +101,37 @@ class CommitQueue:
 
     async def _write_all(self) -> None:
         while self._writes:
-            if not self._thread and self._is_busy():
-                for _ in range(GATHERING_TURNS):
-                    await asyncio.sleep(0)
-            rows, writes = self._rows, self._writes
-            self._rows, self._writes = [], []
             try:
-                if self._thread:
-                    await self._commit_in_thread(rows, writes)
+                if self._thread and (self._rows or any(write.job for write in self._writes)):
+                    await self._commit_in_thread()
                 else:
-                    self._commit(rows, writes)
+                    self.flush()
             except Exception as fault:
-                self._rows, self._writes = rows + self._rows, writes + self._writes
-                if not self._tries_again(fault):
-                    self._is_behind = True
-                    return
-            else:
-                self._is_behind = False
-                for write in writes:
-                    write.settle(None)
+                for write in self._writes:
+                    write.settle(fault)
+                self._writes = [write for write in self._writes if write.waiter is None]
+                self._is_behind = True
+                return
+            self._is_behind = False
 
-    def _is_busy(self) -> bool:
-        computing = time.process_time() - self._cpu_before
-        return computing > BUSY_SHARE * (time.monotonic() - self._began)
+    @contextmanager
+    def _taken(self) -> Iterator[tuple[list[EventRow], list[_Write]]]:
+        """All that is queued now. If it cannot be stored, it goes back to the front."""
+        rows, writes = self._rows, self._writes
+        self._rows, self._writes = [], []
+        try:
+            yield rows, writes
+        except Exception:
+            self._rows, self._writes = rows + self._rows, writes + self._writes
+            raise
+        for write in writes:
+            write.settle(None)
 
-    def _tries_again(self, fault: Exception) -> bool:
-        waited_for = [each for each in self._writes if each.waiter and not each.waiter.cancelled()]
-        if waited_for and self._thread and isinstance(fault, DatabaseLockedError):
-            return True
-        for write in waited_for:
-            write.settle(fault)
-        self._writes = [write for write in self._writes if write.waiter is None]
-        return False
-
-    def _commit(self, rows: list[EventRow], writes: list[_Write]) -> None:
-        if rows or any(write.job for write in writes):
-            with self._store.writing():
-                self._write(rows, writes)
-
-    async def _commit_in_thread(self, rows: list[EventRow], writes: list[_Write]) -> None:
+    async def _commit_in_thread(self) -> None:
         """The thread only waits for the disk. After each statement it would wait for the GIL."""
-        if rows or any(write.job for write in writes):
-            with await self._begin() as transaction:
+        transaction = await self._begin()
+        with self._taken() as (rows, writes):
+            with transaction:
                 self._write(rows, writes)
                 commit = transaction.pop_all().close
             # Shielded, so that no transaction is left open.
@@ -164,7 +146,8 @@ class CommitQueue:
                 return transaction
             except DatabaseLockedError:
                 waited_s = time.monotonic() - began
-                if waited_s > LOCK_TRY_S:
+                is_awaited = any(each.waiter and not each.waiter.done() for each in self._writes)
+                if waited_s > (self.lock_wait_s if is_awaited else UNAWAITED_LOCK_WAIT_S):
                     raise
             await asyncio.sleep(min(waited_s / 4, LONGEST_LOCK_PAUSE_S))
 
