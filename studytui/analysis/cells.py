@@ -7,21 +7,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from studytui.analysis.exclusions import (
-    EXPERIMENTER,
-    PILOT,
-    SAME_CHAIN,
-    SUBSTITUTED,
-    find_exclusions,
-    is_pilot,
-    standing,
-)
 from studytui.analysis.progress import Progress, tracked
 from studytui.analysis.selection import Selection, grouped, select_populations, select_protocols
 from studytui.analysis.statistics import Sample, Summary, summarise, summarise_steps
 from studytui.analysis.units import Origins, kinds_of, number_units, origins_of
 from studytui.catalog import paradigm_of
-from studytui.core.events import Completed
+from studytui.core.events import UNFINISHED, VACATED, Completed, Failed
 from studytui.core.population import Kind
 from studytui.core.records import Json
 from studytui.core.scoring import Curve, Finding, Floats, Ints, Measure, ReadSessions, Rows, Scoring
@@ -29,7 +20,7 @@ from studytui.core.tables import EventTable
 from studytui.core.text import counted
 from studytui.store.calls import ReplyCounts, read_replies
 from studytui.store.database import Store
-from studytui.store.exclusion_rules import ExclusionRules, StudyRules
+from studytui.store.exclusion_rules import BROKEN_RULES, ExclusionRules, StudyRules, broken_rule
 from studytui.store.marks import excluded_sessions
 from studytui.store.played import (
     context_loss,
@@ -47,7 +38,7 @@ from studytui.store.sessions import (
     read_session,
     stored_protocols,
 )
-from studytui.store.visits import demographics_by_session
+from studytui.study.players import AMONG
 from studytui.study.stored_rules import remembered_rules
 from studytui.toolkit.arrays import mean_by_unit
 
@@ -56,6 +47,16 @@ DECIMALS = 12
 
 LEFT_ASIDE = -1
 """In place of a unit's number, for a session that a comparison does without."""
+
+PILOT = "pilot"
+EXCLUDED = "excluded"
+EXPERIMENTER = "experimenter"
+SUBSTITUTED = "substituted"
+CONTEXT_LOST = "context_lost"
+SAME_CHAIN = "same_chain"
+REASONS = (EXPERIMENTER, SUBSTITUTED, *BROKEN_RULES, CONTEXT_LOST, SAME_CHAIN)
+"""A session is counted once, under the first that applies. Pilots are counted apart."""
+LEFT_OUT = (UNFINISHED, Failed.type, EXCLUDED, PILOT, *VACATED)
 
 
 @dataclass(frozen=True)
@@ -102,23 +103,24 @@ class Cell:
         sessions: list[SessionRow],
         shadows: list[SessionRow],
     ) -> None:
-        self._context = context
+        self._context, self.store = context, context.store
         self.stored, self.scoring, self.rules = context.stored, context.scoring, context.rules
-        self.population, self.kind = population, kind
+        self.protocol, self.population, self.kind = self.stored.label, population, kind
         self.part = context.part
         """Empty unless its protocol is in a study of several parts."""
         self.sessions = sessions
         """Of every status, with pilots and excluded ones. Never shadows."""
+        self._may_have_models = [] if kind == "bot" else sessions
         self.context_losses = {
             each: loss
-            for each in (*([] if kind == "bot" else sessions), *shadows)
+            for each in (*self._may_have_models, *shadows)
             if each.status == Completed.type and (loss := context_loss(context.store, each.id))
         }
         """The completed sessions and shadows in which a server dropped part of a chat."""
         lost = {each.id for each, loss in self.context_losses.items() if loss == "unnoticed"}
         self.exclusions = self._exclusions(lost)
         """By session ID: `PILOT`, or one of `REASONS`."""
-        self.statuses = Counter(standing(s, self.exclusions.get(s.id)) for s in sessions)
+        self.statuses = Counter(_standing(s, self.exclusions.get(s.id)) for s in sessions)
         """Each session once: under its status, or else `PILOT` or `EXCLUDED`."""
         self.completed = [
             each
@@ -161,14 +163,6 @@ class Cell:
         self._binary = {measure.name for measure in self.scoring.measures if measure.binary}
         self._samples: dict[str, Sample] = {}
 
-    @property
-    def protocol(self) -> str:
-        return self.stored.label
-
-    @property
-    def store(self) -> Store:
-        return self._context.store
-
     @cached_property
     def unit_of(self) -> dict[str, Hashable]:
         """By the ID of each session that counts. All generations of a chain are one unit."""
@@ -181,19 +175,29 @@ class Cell:
     @cached_property
     def front_ends(self) -> Counter[str]:
         """How many of the people who count had each."""
-        store = self._context.store
-        seats = ((s.id, seat) for s in self.completed for seat in seats_of_people(store, s))
-        return Counter(filter(None, (front_end_of(store, *each) for each in seats)))
+        seats = ((s.id, seat) for s in self.completed for seat in seats_of_people(self.store, s))
+        return Counter(filter(None, (front_end_of(self.store, *each) for each in seats)))
 
     @property
     def kinds(self) -> set[str]:
         return kinds_of(self.kind, self.settings)
 
+    @property
+    def is_of_people(self) -> bool:
+        """Of people alone, so that other populations can be set against it."""
+        return self.kinds == {"human"}
+
+    @property
+    def player(self) -> str:
+        """Its population, without the bot that a part gave it as a partner."""
+        partner = self.settings.get("seats", [{}])[-1].get("bot")
+        return self.population.removesuffix(f"{AMONG}{partner}")
+
     @cached_property
     def headline(self) -> list[Measure]:
         """The measures that are tested unless more are asked for, the main one first."""
         scoring = self.scoring
-        first = [*filter(None, [scoring.primary]), *scoring.headline] or scoring.measures
+        first = [scoring.primary, *scoring.headline] if scoring.primary else scoring.headline
         companions = {each.shown_with for each in first}
         return list(dict.fromkeys([*first, *(m for m in scoring.measures if m.name in companions)]))
 
@@ -202,13 +206,15 @@ class Cell:
         def steps(values: Floats, *, binary: bool = False) -> list[Summary]:
             return summarise_steps(mean_by_unit(values[self._order], self.units)[1], binary=binary)
 
+        if not self.completed:
+            return []
         return [
             MeanCurve(
                 curve,
                 steps(curve.values, binary=curve.name in self._binary),
                 None if curve.chance is None else [each.mean for each in steps(curve.chance)],
             )
-            for curve in (self.scores.curves() if self.completed else ())
+            for curve in self.scores.curves()
         ]
 
     @cached_property
@@ -230,25 +236,17 @@ class Cell:
     @cached_property
     def replies(self) -> ReplyCounts:
         """Over every session, whether it counts or not."""
-        return read_replies(self._context.store, [] if self.kind == "bot" else self.sessions)
+        return read_replies(self.store, self._may_have_models)
 
     @cached_property
     def shadow_replies(self) -> dict[str, ReplyCounts]:
         """By the population that shadowed this one."""
-        store = self._context.store
-        return {each.population: read_replies(store, each.sessions) for each in self.shadows}
+        return {each.population: read_replies(self.store, each.sessions) for each in self.shadows}
 
     @cached_property
     def settings(self) -> Json:
         """The population's, such as its model and temperature."""
-        return settings_of_population(self._context.store, self.population)
-
-    @cached_property
-    def covariates(self) -> dict[str, list[tuple[str, str | None]]]:
-        """What is known of its people: by session, each question's name and its answer."""
-        if not any(each.kind == "human" for each in self.completed):
-            return {}
-        return demographics_by_session(self._context.store)
+        return settings_of_population(self.store, self.population)
 
     def summary(self, measure: str) -> Summary:
         """Of a measure or a chance level."""
@@ -275,19 +273,26 @@ class Cell:
         return Sample.of_values(values, numbers, binary=measure in self._binary)
 
     def _exclusions(self, lost_context: Container[str]) -> dict[str, str]:
-        context = self._context
-        pilots = {each.id for each in self.sessions if is_pilot(each, self.rules.rules)}
-        apart = {} if context.selection.pilots else dict.fromkeys(pilots, PILOT)
-        rest = [s for s in self.sessions if s.status == Completed.type and s.id not in apart]
-        rules, marked = self.rules.rules, context.marked
-        if context.selection.keep_excluded:
+        """A chain is one unit, and goes as a whole."""
+        store, selection = self.store, self._context.selection
+        rules, marked = self.rules.rules, self._context.marked
+        pilots = {}
+        if not selection.pilots:
+            pilots = {each.id: PILOT for each in self.sessions if _is_pilot(each, rules)}
+        if selection.keep_excluded:
             rules, marked = ExclusionRules(), {}
-        return apart | find_exclusions(context.store, rest, rules, marked, lost_context)
+        rest = [s for s in self.sessions if s.status == Completed.type and s.id not in pilots]
+        reasons = {each.id: CONTEXT_LOST for each in rest if each.id in lost_context}
+        for each in rest:
+            if reason := marked.get(each.id) or broken_rule(store, each, rules):
+                reasons[each.id] = reason
+        chains = {each.chain for each in rest if each.chain and each.id in reasons}
+        return pilots | {each.id: SAME_CHAIN for each in rest if each.chain in chains} | reasons
 
     def _read(
         self, sessions: Sequence[SessionRow], table: EventTable, names: Sequence[str]
     ) -> Iterator[Rows]:
-        rows = read_rows(self._context.store, sessions, table, names)
+        rows = read_rows(self.store, sessions, table, names)
         doing = f"Reading {self.protocol}, {self.population}"
         return tracked(rows, len(sessions), doing, self._context.progress)
 
@@ -324,7 +329,7 @@ def read_cells(store: Store, selection: Selection, progress: Progress) -> Iterat
             for each in sessions
             if each.role != "shadow"
             and selection.covers(each.day)
-            and (not selection.pilots or is_pilot(each, rules.rules))
+            and (not selection.pilots or _is_pilot(each, rules.rules))
         }
         played = grouped(chosen.values(), lambda each: each.population)
         followed = {session: each.population for session, each in chosen.items()}
@@ -336,3 +341,14 @@ def read_cells(store: Store, selection: Selection, progress: Progress) -> Iterat
 
     for stored in select_protocols(store, selection):
         yield from cells_of(stored, populations)
+
+
+def _is_pilot(session: SessionRow, rules: ExclusionRules) -> bool:
+    return session.role == PILOT or rules.makes_a_pilot(session)
+
+
+def _standing(session: SessionRow, exclusion: str | None) -> str:
+    """The one heading under which a session is counted."""
+    if exclusion is None:
+        return session.status
+    return PILOT if exclusion == PILOT else EXCLUDED

@@ -12,9 +12,8 @@ from studytui.analysis.cells import LEFT_ASIDE, Cell
 from studytui.analysis.differences import Difference, Test
 from studytui.analysis.resampling import bootstrap_intervals, permutation_ps
 from studytui.analysis.selection import EVERYTHING, Selection, grouped
-from studytui.analysis.statistics import ALPHA, Summary
+from studytui.analysis.statistics import ALPHA, Summary, Term
 from studytui.analysis.units import number_units
-from studytui.analysis.weighted import Term
 from studytui.core.scoring import Ints, Measure
 from studytui.study.hypotheses import CHANCE, Expectation
 
@@ -44,6 +43,11 @@ class Comparison:
     p_adjusted: float = nan
     family: int = 0
     """The number of tests that `p_adjusted` allows for."""
+
+    @property
+    def cell(self) -> Cell:
+        """The first of its cells."""
+        return next(iter(self.weights))
 
     @cached_property
     def result(self) -> Difference:
@@ -88,7 +92,7 @@ class Comparison:
     def as_mean(self) -> Summary:
         """Of a comparison with nothing `between`."""
         if len(self.weights) == 1:
-            return next(iter(self.weights)).summary(self.measure.name)
+            return self.cell.summary(self.measure.name)
         return Summary(self.result.count_units(), self.result.value, *self.result.interval, nan)
 
     def sum_over(self, cells: Iterable[Cell]) -> float:

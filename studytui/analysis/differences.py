@@ -1,28 +1,30 @@
-"""A weighted sum of means, less a number: its interval, its size, and its test."""
+"""A weighted sum of means, less a number: its interval, its size, and its test.
+
+Each unit counts once. Where all samples have the same units, this gives the paired t test of each
+unit's weighted sum. Where they share none, it gives Welch's test.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import expm1, inf, isnan, log1p, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, stdtr, stdtrit
+from scipy.special import bdtr, bdtrc, betaincinv, gammaln, stdtr, stdtrit, xlog1py, xlogy
 
 from studytui.analysis.resampling import wilcoxon_p
-from studytui.analysis.statistics import ALPHA, t_interval
-from studytui.analysis.weighted import (
-    Term,
-    Uncertainty,
-    numbered_units,
-    sharing_units,
-    uncertainty,
-)
+from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR, Sample, Term, t_interval
+from studytui.core.scoring import Floats, Ints
 from studytui.study.hypotheses import Expectation
+from studytui.toolkit import arrays
 
 SKEWED = 0.5
 """With less skewness than this, a one-sided test is the plain t test."""
 DIRECTIONS = {"different": 0, "greater": 1, "less": -1}
+
+MOST_FOR_SATTERTHWAITE = 4
+"""Of independent groups. Over more, his formula gives small groups too few degrees of freedom."""
 
 
 class Test(NamedTuple):
@@ -30,23 +32,32 @@ class Test(NamedTuple):
     p: float
 
 
+class _Uncertainty(NamedTuple):
+    error: float = nan
+    df: float = nan
+    skew: float = 0
+    """Of the units' contributions, as a sum: about a sample's skewness over the root of n."""
+    shift: float = 0
+    """How far made-up units move the sum of binary values."""
+
+
 class Difference:
     """What cannot be computed is NaN. `ranks` asks for Wilcoxon's test wherever it applies."""
 
     def __init__(self, terms: Sequence[Term], minus: float = 0, *, ranks: bool = False) -> None:
         self.terms, self.minus, self._ranks = terms, minus, ranks
-        self._units = numbered_units(terms)
-        self._groups = sharing_units(self._units)
+        self._units = _numbered_units(terms)
+        self._groups = _sharing_units(self._units)
         self._first = terms[0].sample
         self.value = sum(weight * sample.estimate for weight, sample in terms) - minus
 
     @cached_property
-    def _uncertainty(self) -> Uncertainty:
+    def _uncertainty(self) -> _Uncertainty:
         if not all(sample.n for _, sample in self.terms):
-            return Uncertainty()
+            return _Uncertainty()
         if self._is_of_two_shares:
             return _of_two_shares(self.independent_terms)
-        return uncertainty(self.terms, self._units, self._groups)
+        return _of_weighted_sum(self.terms, self._units, self._groups)
 
     @property
     def error(self) -> float:
@@ -78,12 +89,16 @@ class Difference:
         return self._possible(self._centre - below, self._centre + above)
 
     @property
+    def sd_within(self) -> float:
+        """The root mean square of the cells' SDs."""
+        return sqrt(arrays.mean(sample.sd**2 for _, sample in self.terms if sample.n > 1))
+
+    @property
     def effect_size(self) -> float:
         """Over the SD within a cell, so that it does not depend on the design."""
-        variances = [sample.sd**2 for _, sample in self.terms if sample.n > 1]
-        if isnan(self.error) or self._first.pooled or not sum(variances):
+        if isnan(self.error) or self._first.pooled or not self.sd_within:
             return nan
-        return self.value / sqrt(sum(variances) / len(variances))
+        return self.value / self.sd_within
 
     def count_units(self, sign: int = 0) -> int:
         """Of the terms that are added (1), that are subtracted (-1), or of all."""
@@ -147,13 +162,13 @@ class Difference:
         if direction:
             return self._one_sided(direction, 0)
         if self.ones is not None:
-            return Test("binomial", _binomial_p(self.ones, self._first.n, self.minus, "two-sided"))
+            return Test("binomial", _binomial_p(self.ones, self._first.n, self.minus))
         return Test(self._name, self.t_p())
 
     def _one_sided(self, direction: int, null: float) -> Test:
         if self.ones is not None:
-            level, side = self.minus + null, "greater" if direction > 0 else "less"
-            p = _binomial_p(self.ones, self._first.n, level, side) if 0 <= level <= 1 else 0.0
+            level = self.minus + null
+            p = _binomial_p(self.ones, self._first.n, level, direction) if 0 <= level <= 1 else 0.0
             return Test("binomial", p)
         t = direction * (self._centre - null) / self.error
         if (corrected := _unskewed(t, self._lean(direction))) < t:
@@ -203,7 +218,7 @@ class Difference:
         return low - self.minus, high - self.minus
 
 
-def _of_two_shares(terms: Sequence[Term]) -> Uncertainty:
+def _of_two_shares(terms: Sequence[Term]) -> _Uncertainty:
     """Agresti and Caffo's remedy: one made-up unit at each extreme, of a pair or of each side."""
     extremes = (-1, 1) if len(terms) == 1 else (0, 1)
     variance = shift = 0.0
@@ -211,7 +226,7 @@ def _of_two_shares(terms: Sequence[Term]) -> Uncertainty:
         padded = np.append(sample.values, extremes)
         variance += float(padded.var()) / len(padded)
         shift += sign * (float(padded.mean()) - sample.estimate)
-    return Uncertainty(sqrt(variance), inf, 0, shift)
+    return _Uncertainty(sqrt(variance), inf, 0, shift)
 
 
 def _unskewed(t: float, skew: float) -> float:
@@ -226,9 +241,98 @@ def _skewed(corrected: float, skew: float) -> float:
     return expm1(2 * skew / 3 * (corrected + skew / 6)) * 1.5 / skew if skew else corrected
 
 
-@lru_cache(maxsize=1024)
-def _binomial_p(ones: int, n: int, level: float, side: str) -> float:
-    # It is slow to load, and most measures are no shares.
-    from scipy.stats import binomtest
+def _binomial_p(ones: int, n: int, level: float, direction: int = 0) -> float:
+    """As `binomtest` of scipy.stats, which is slow to load."""
+    if direction:
+        return float(bdtrc(ones - 1, n, level) if direction > 0 else bdtr(ones, n, level))
+    counts = np.arange(n + 1)
+    ways = gammaln(n + 1) - gammaln(counts + 1) - gammaln(n - counts + 1)
+    chances = np.exp(ways + xlogy(counts, level) + xlog1py(n - counts, -level))
+    return min(1.0, float(chances[chances <= chances[ones] * (1 + 1e-7)].sum()))
 
-    return float(binomtest(ones, n, level, side).pvalue)
+
+def _numbered_units(terms: Sequence[Term]) -> list[Ints]:
+    """Each term's. A sample that does not number its units shares none."""
+    known = [s.units[-1] for _, s in terms if s.units is not None and s.n]
+    start, numbered = 1 + max(known, default=-1), []
+    for _, sample in terms:
+        if sample.units is None:
+            numbered.append(np.arange(start, start + sample.n))
+            start += sample.n
+        else:
+            numbered.append(sample.units)
+    return numbered
+
+
+def _sharing_units(units: Sequence[Ints]) -> list[list[int]]:
+    """The terms' positions, in groups between which no unit is shared."""
+    last_term = np.full(1 + max((own[-1] for own in units if len(own)), default=0), -1)
+    groups: list[list[int]] = []
+    for index, own in enumerate(units):
+        met = set(last_term[own].tolist())
+        joined = [each for group in groups if not met.isdisjoint(group) for each in group]
+        groups = [*(group for group in groups if met.isdisjoint(group)), [*sorted(joined), index]]
+        last_term[own] = index
+    return sorted(groups)
+
+
+def _of_weighted_sum(
+    terms: Sequence[Term], units: Sequence[Ints], groups: Sequence[Sequence[int]]
+) -> _Uncertainty:
+    """Undefined unless the samples of each weight have two units between them."""
+    size, shift = 1 + max(own[-1] for own in units), 0.0
+    influence, variances, dfs = np.zeros(size), [], []
+    for group in groups:
+        own_influence, shares = np.zeros(size), np.zeros(size)
+        separate = made_up = 0.0
+        for index in group:
+            weight, sample = terms[index]
+            if sample.n > 1:
+                deviations, unseen, moved = _deviations(sample, len(terms))
+            else:
+                alike = [at for at, each in enumerate(terms) if each.weight == weight]
+                if len({unit for at in alike for unit in units[at].tolist()}) < 2:
+                    return _Uncertainty()
+                deviations = _lone_deviation(sample, [terms[at] for at in alike])
+                unseen = moved = 0
+            own_influence[units[index]] += weight * deviations
+            variance = weight**2 * (float(deviations @ deviations) + unseen)
+            shares[units[index]] += variance / sqrt(max(sample.n * (sample.n - 1), 1))
+            separate, made_up = separate + variance, made_up + weight**2 * unseen
+            shift += weight * moved
+        if separate > ROUNDING_ERROR**2:
+            influence += own_influence
+            variances.append(float(own_influence @ own_influence) + made_up)
+            # This is n - 1 where the group's samples have the same units, and more where few do.
+            dfs.append(separate**2 / float(shares @ shares))
+    if (error := sqrt(sum(variances))) < ROUNDING_ERROR:
+        return _Uncertainty()
+    skew = float((influence**3).sum()) / error**3
+    return _Uncertainty(error, _degrees_of_freedom(variances, dfs), skew, shift)
+
+
+def _deviations(sample: Sample, cells: int) -> tuple[Floats, float, float]:
+    """Each unit's part of the standard error; the variance and the shift of made-up units.
+
+    Price and Bonett (2004) spread two 0s and two 1s over the cells of a binary measure. Without
+    them, a model that never wavers could not be tested.
+    """
+    made_up = 2 / cells if sample.binary else 0
+    n = sample.n + 2 * made_up
+    mean = (sample.estimate * sample.n + made_up) / n
+    scale = 1 / (n * (n - 1))
+    unseen = made_up * (mean**2 + (1 - mean) ** 2) * scale
+    return (sample.values - mean) * sqrt(scale), unseen, mean - sample.estimate if made_up else 0
+
+
+def _lone_deviation(sample: Sample, alike: Sequence[Term]) -> Floats:
+    """One unit has no spread, so it is set against the other cells that are averaged with it."""
+    values = np.concatenate([each.values for _, each in alike])
+    return (sample.values - float(values.mean())) * sqrt(len(values) / (len(values) - 1))
+
+
+def _degrees_of_freedom(variances: Sequence[float], dfs: Sequence[float]) -> float:
+    """Satterthwaite's, or for many groups Welch's (1947)."""
+    offset = 2 if len(dfs) > MOST_FOR_SATTERTHWAITE else 0
+    squares = sum(each**2 / (df + offset) for each, df in zip(variances, dfs, strict=True))
+    return min(sum(variances) ** 2 / squares - offset, sum(dfs))

@@ -19,7 +19,7 @@ from studytui.analysis.comparison import (
 )
 from studytui.analysis.differences import Difference
 from studytui.analysis.selection import Selection, grouped
-from studytui.analysis.weighted import Term
+from studytui.analysis.statistics import Term
 from studytui.catalog import paradigm_of
 from studytui.core.population import Kind
 from studytui.core.records import content_hash
@@ -50,6 +50,11 @@ class Layout:
     def populations(self) -> list[str]:
         return list(dict.fromkeys(cell.population for cell in self.cells))
 
+    @cached_property
+    def by_task(self) -> dict[str, list[Cell]]:
+        """By protocol, with the conditions of a crossed one taken together."""
+        return grouped(self.cells, lambda cell: self.base or cell.protocol)
+
     def compare(self, measure: Measure, between: Between, within: Levels) -> Comparison | None:
         """Averaged, with equal weights, over the other levels at which every side has a value."""
         levels = self.levels
@@ -79,7 +84,8 @@ class Layout:
         sets = [*combinations(self.factors, 1), *combinations(self.factors, 2)]
         compared = [(own, {POPULATION: name}) for name in self.populations for own in sets]
         # Protocols are not designed to be averaged over, so each has its own gap as a contrast.
-        compared += [((POPULATION,), {})] if self.base else []
+        if self.base:
+            compared.append(((POPULATION,), {}))
         compared += [((POPULATION, factor), {}) for factor in self.factors]
         for names, within in compared:
             covered = set()

@@ -1,33 +1,40 @@
-"""How much each population's values look like people's, in spread and in shape."""
+"""How much each population is like the people: in spread and shape, and stimulus by stimulus."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from math import exp, isnan, log, nan, sqrt
 from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from studytui.analysis.cells import Cell
 from studytui.analysis.differences import Difference
-from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR, Sample
+from studytui.analysis.layouts import Layout
+from studytui.analysis.selection import grouped
+from studytui.analysis.statistics import (
+    ALPHA,
+    FEWEST_UNITS,
+    ROUNDING_ERROR,
+    Estimated,
+    Sample,
+    Summary,
+    Term,
+    fisher_interval,
+    summarise,
+)
 from studytui.analysis.units import number_units
-from studytui.analysis.weighted import Term
-from studytui.core.scoring import Floats, Ints, Jackknife, Measure
+from studytui.core.scoring import Floats, Ints, Jackknife, Measure, StimulusScores
+from studytui.toolkit.arrays import mean_of_defined, ratio
 
-FEWEST_UNITS = 6
-"""A side. It makes halves of three people."""
-MOST_SPLITS, FEWEST_SPLITS = 200, 20
+SPLITS = (20, 200)
 DRAWS = 200_000
-"""Large samples get fewer splits, as each of theirs varies less."""
+"""Large samples get the fewest splits, as each of theirs varies less."""
 
-
-class Estimated(NamedTuple):
-    value: float
-    ci_low: float = nan
-    ci_high: float = nan
+FEWEST_FOR_R = 4
+"""Of stimuli, and of people for a ceiling."""
+CEILING_SPLITS = 100
 
 
 @dataclass(frozen=True)
@@ -89,17 +96,14 @@ class Likeness:
     def furthest(self) -> Measure | None:
         """Among those that are clearly above the floor."""
         apart = [each for each in self.measures if each.above_floor]
-        if not apart:
-            return None
-        return max(
-            apart, key=lambda each: each.distance.value / (each.floor + ROUNDING_ERROR)
-        ).measure
+        apart.sort(key=lambda each: -each.distance.value / (each.floor + ROUNDING_ERROR))
+        return apart[0].measure if apart else None
 
 
 def likeness_to_people(cells: Sequence[Cell], seed: int) -> Iterator[Likeness]:
     """Of one protocol's cells. The people are the first population in which only people count."""
     enough = [cell for cell in cells if cell.n >= FEWEST_UNITS]
-    people = next((c for c in enough if c.kinds == {"human"}), None)
+    people = next((c for c in enough if c.is_of_people), None)
     for cell in enough:
         if people and cell is not people and (measures := list(_by_measure(cell, people, seed))):
             yield Likeness(cell, people, measures)
@@ -142,7 +146,7 @@ def draw_splits(people: Ints, others: Ints, seed: int) -> Splits:
     person is, and make the population seem closer than the floor.
     """
     size, units = min(len(people) // 2, len(others)), 1 + max(people.max(), others.max())
-    splits = min(MOST_SPLITS, max(FEWEST_SPLITS, DRAWS // units))
+    splits = np.clip(DRAWS // units, *SPLITS)
     lots = np.random.default_rng([seed, len(people), len(others)]).random((splits, units))
     own, theirs = np.argsort(lots[:, people]), np.argsort(lots[:, others])
     return Splits(own[:, :size], own[:, -size:], theirs[:, -size:])
@@ -182,3 +186,117 @@ def _sampling_variance(a: Floats, b: Floats) -> float:
 
 def _median(values: Sequence[float]) -> float:
     return median([value for value in values if not isnan(value)] or [nan])
+
+
+@dataclass(frozen=True, eq=False)
+class StimulusMeans:
+    """One population's answers to one set of stimuli. The arrays have each unit's to each."""
+
+    protocol: str
+    """With factors, the one that was crossed: its conditions are taken together."""
+    cells: Sequence[Cell]
+    stimuli: StimulusScores
+    names: Sequence[str]
+    which: Ints
+    """Positions in `names`."""
+    units: Ints
+    values: Floats
+    seed: int
+    people: "StimulusMeans | None" = None
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        return dict(zip(self.names, self._means(slice(None)).tolist(), strict=True))
+
+    def summaries(self) -> Iterator[tuple[str, Summary]]:
+        by_stimulus = np.split(self.values, np.cumsum(np.bincount(self.which))[:-1])
+        for name, values in zip(self.names, by_stimulus, strict=True):
+            yield name, summarise(Sample.of_values(values, binary=self.stimuli.binary))
+
+    @cached_property
+    def beside_people(self) -> dict[str, tuple[float, float]]:
+        """For each stimulus that both answered, the people's mean and its own."""
+        theirs = self.people.means if self.people else {}
+        return {name: (theirs[name], own) for name, own in self.means.items() if name in theirs}
+
+    @cached_property
+    def r(self) -> Estimated:
+        """Pearson's correlation with the people over the stimuli, with Fisher's interval."""
+        pairs = np.array(list(self.beside_people.values())).reshape(-1, 2)
+        if isnan(r := _correlation(pairs[:, 0], pairs[:, 1])):
+            return Estimated(r)
+        return Estimated(r, *fisher_interval(r, 1 / sqrt(len(pairs) - 3)))
+
+    @cached_property
+    def split_half(self) -> float:
+        """The mean correlation between two random halves of its units."""
+        size, rng = self.units.max() + 1, np.random.default_rng(self.seed)
+        if size < FEWEST_FOR_R:
+            return nan
+        halves = ((rng.permutation(size) < size // 2)[self.units] for _ in range(CEILING_SPLITS))
+        found = np.array([_correlation(self._means(half), self._means(~half)) for half in halves])
+        return float(mean_of_defined(found))
+
+    @property
+    def ceiling(self) -> float:
+        """What another sample of as many would reach, by Spearman and Brown's formula."""
+        half = float(np.maximum(self.split_half, 0))
+        return 2 * half / (1 + half)
+
+    @property
+    def is_unlike_people(self) -> bool:
+        """Whether r is negative, or lower than the noise in both populations' means can explain."""
+        reachable = sqrt(self.ceiling * self.people.ceiling) if self.people else nan
+        return self.r.value < 0 or self.r.ci_high < reachable
+
+    def _means(self, rows: slice | np.ndarray) -> Floats:
+        which, size = self.which[rows], len(self.names)
+        return ratio(np.bincount(which, self.values[rows], size), np.bincount(which, None, size))
+
+
+def stimulus_means_in(layout: Layout) -> Iterator[list[StimulusMeans]]:
+    """For each set of stimuli, every population's. The people are the first with only people."""
+    for protocol, cells in layout.by_task.items():
+        sets = {cell: {each.name: each for each in cell.scores.stimuli()} for cell in cells}
+        for name in dict.fromkeys(name for own in sets.values() for name in own):
+            having = grouped((c for c in cells if name in sets[c]), lambda cell: cell.population)
+            found: list[StimulusMeans] = []
+            for own in sorted(having.values(), key=lambda own: not own[0].is_of_people):
+                people = found[0] if found and found[0].cells[0].is_of_people else None
+                answers = [sets[cell][name] for cell in own]
+                found.append(_stimulus_means(protocol, own, answers, layout.selection.seed, people))
+            yield found
+
+
+def _stimulus_means(
+    protocol: str,
+    cells: list[Cell],
+    answers: list[StimulusScores],
+    seed: int,
+    people: StimulusMeans | None,
+) -> StimulusMeans:
+    places: dict[str, int] = {}
+    which, units, scores = [], [], list[float]()
+    for cell, own, numbers in zip(
+        cells, answers, number_units([c.origins for c in cells]), strict=True
+    ):
+        sessions, stimuli, own_scores = zip(*own.answers, strict=True)
+        unit_of = np.zeros(len(cell.completed), dtype=np.int64)
+        unit_of[cell.scored] = numbers
+        units.append(unit_of[list(sessions)])
+        which.append([places.setdefault(each, len(places)) for each in stimuli])
+        scores += own_scores
+    size = 1 + max(own.max() for own in units)
+    keys, row = np.unique(np.concatenate(which) * size + np.concatenate(units), return_inverse=True)
+    values = np.bincount(row, scores) / np.bincount(row)
+    names = list(places)
+    return StimulusMeans(
+        protocol, cells, answers[0], names, *np.divmod(keys, size), values, seed, people
+    )
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    both = ~np.isnan(a + b)
+    if both.sum() < FEWEST_FOR_R or min(a[both].std(), b[both].std()) < ROUNDING_ERROR:
+        return nan
+    return float(np.corrcoef(a[both], b[both])[0, 1])

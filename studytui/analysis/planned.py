@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from studytui.analysis.cells import Cell, read_cells
+from studytui.analysis.cells import PILOT, Cell, read_cells
 from studytui.analysis.comparison import Comparison
-from studytui.analysis.exclusions import PILOT
 from studytui.analysis.progress import Progress
 from studytui.analysis.selection import Selection, grouped
 from studytui.analysis.statistics import ALPHA, holm
@@ -117,11 +116,8 @@ def _run(
         for protocol in protocols:
             cell, note = cell_of(protocol, side, cells)
             if cell and measure.name not in (each.name for each in cell.scoring.measures):
-                cell, note = (
-                    None,
-                    f"The version that {side.population} played lacks {measure.name}.",
-                )
-            if cell:
+                lacking.append(f"The version that {side.population} played lacks {measure.name}.")
+            elif cell:
                 weights[cell] = sign / len(protocols)
                 test.sides.setdefault(key, []).append(cell)
                 test.notes += filter(None, [note])

@@ -13,17 +13,15 @@ from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import Comparison
 from studytui.analysis.differences import DIRECTIONS, Difference
 from studytui.analysis.progress import Progress, silent
-from studytui.analysis.statistics import Sample
+from studytui.analysis.statistics import Sample, Term
 from studytui.analysis.units import number_units
-from studytui.analysis.weighted import Term
 from studytui.core.errors import StudyError
 from studytui.core.scoring import Floats, Measure
 from studytui.core.text import counted
 from studytui.study.hypotheses import CHANCE, Expectation
 
 STUDIES = 2000
-FEWEST_UNITS = 3
-MOST_UNITS = 5000
+SMALLEST_STUDY, LARGEST_STUDY = 3, 5000
 FEWEST_PILOTS = 5
 FEWEST_TWINS = 10
 """With fewer, their correlation is mostly noise."""
@@ -109,15 +107,15 @@ def units_needed(pilot: Pilot, goal: Goal, progress: Progress = silent) -> Need:
     power = (1 + goal.power) / 2 if goal.expect == "equivalent" else goal.power
     by_formula = float(ndtri(1 - goal.alpha / tails) + ndtri(power)) * _spread(pilot)
     # The normal formula is near, so the search starts a little below it.
-    n = max(FEWEST_UNITS, int(0.9 * min(by_formula / goal.difference, MOST_UNITS) ** 2))
-    while n <= MOST_UNITS:
+    n = max(SMALLEST_STUDY, int(0.9 * min(by_formula / goal.difference, LARGEST_STUDY) ** 2))
+    while n <= LARGEST_STUDY:
         progress(f"Simulating studies of {n:,} in each condition")
         if (power := simulated_power(pilot, goal, n)) >= goal.power:
             df = min(sample.n for _, sample in pilot.terms) - 1
             return Need(n, power, ceil(n * df / chdtri(df, CAUTION)))
         n += max(1, round(n * min(0.25, max(0.01, goal.power - power))))
     raise StudyError(
-        f"A difference of {goal.difference:g} needs more than {MOST_UNITS:,} in each condition.",
+        f"A difference of {goal.difference:g} needs more than {LARGEST_STUDY:,} in each condition.",
         f"The SD is {pilot.terms[0].sample.sd:.2g}. "
         "Check that the difference is in the measure's own units.",
     )

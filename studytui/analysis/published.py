@@ -10,10 +10,9 @@ from scipy.special import nctdtrinc
 from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import POPULATION, Comparison
 from studytui.analysis.layouts import Layout
-from studytui.analysis.parts import player_in
 from studytui.analysis.results import ParadigmResults
 from studytui.analysis.selection import grouped
-from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR
+from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR, Estimated
 from studytui.core.protocol import Effect, Figure, Published
 from studytui.core.scoring import Measure
 from studytui.study.hypotheses import PROTOCOL
@@ -31,31 +30,26 @@ class Standing:
     figure: Figure
 
     @property
-    def cell(self) -> Cell:
-        return next(iter(self.comparison.weights))
-
-    @property
     def n(self) -> int:
         return self.comparison.result.count_units()
 
     @cached_property
-    def estimate(self) -> tuple[float, float, float]:
-        """The value, and the ends of its 95% interval."""
+    def estimate(self) -> Estimated:
         result = self.comparison.result
         if not self.comparison.between:
             mean = self.comparison.as_mean()
-            has_spread = mean.ci_low < mean.ci_high
-            return (mean.mean, mean.ci_low, mean.ci_high) if has_spread else (mean.mean, nan, nan)
+            return (
+                Estimated(mean.mean, *mean.interval)
+                if mean.ci_low < mean.ci_high
+                else Estimated(mean.mean)
+            )
         if not (isinstance(self.figure, Effect) and self.figure.in_sds):
-            return result.value, *result.interval
-        variances = [sample.sd**2 for _, sample in result.terms if sample.n > 1]
+            return Estimated(result.value, *result.interval)
         if isnan(result.effect_size):
-            return nan, nan, nan
+            return Estimated(nan)
         # The noncentral t allows for the error of the SD too. It takes no infinite df.
-        df = min(result.df, 1e6)
-        scale = result.error / (sum(variances) / len(variances)) ** 0.5
-        low, high = nctdtrinc(df, [1 - ALPHA / 2, ALPHA / 2], result.t) * scale
-        return result.effect_size, low, high
+        ends = nctdtrinc(min(result.df, 1e6), [1 - ALPHA / 2, ALPHA / 2], result.t)
+        return Estimated(result.effect_size, *ends * result.error / result.sd_within)
 
     @property
     def verdict(self) -> str:
@@ -65,9 +59,11 @@ class Standing:
         result, (_, *ends) = self.comparison.result, self.estimate
         if isnan(ends[0]):
             ends = [round(result.value, 9)] * 2
-            sizes = (result.count_units(sign) for sign in (1, -1) if self.comparison.between)
+            size = self.n
+            if self.comparison.between:
+                size = min(result.count_units(1), result.count_units(-1))
             varies = any(sample.sd > ROUNDING_ERROR for _, sample in result.terms)
-            if varies or min(sizes, default=self.n) < FEWEST_UNVARYING:
+            if varies or size < FEWEST_UNVARYING:
                 return UNCLEAR
         low, high = sorted(end * copysign(1, self.figure.value) for end in ends)
         if low > 0:
@@ -100,11 +96,13 @@ def profile_of(analysed: Sequence[ParadigmResults]) -> list[TaskProfile]:
         row
         for results in analysed
         for layout in results.layouts
-        for task, cells in grouped(layout.cells, lambda c: layout.base or c.protocol).items()  # noqa: B023
+        for task, cells in layout.by_task.items()
         if (row := _row(layout, task, cells))
     ]
     found = [row for row in found if row.cells[0].part or isinstance(row.figure, Effect)]
-    return found if len(found) > 1 or any(isinstance(r.figure, Effect) for r in found) else []
+    if len(found) == 1 and not isinstance(found[0].figure, Effect):
+        return []
+    return found
 
 
 def _row(layout: Layout, task: str, cells: Sequence[Cell]) -> TaskProfile | None:
@@ -118,9 +116,11 @@ def _row(layout: Layout, task: str, cells: Sequence[Cell]) -> TaskProfile | None
     between = {figure.factor: figure.levels} if isinstance(figure, Effect) else {}
     standings: dict[str, Standing] = {}
     for population, own in grouped(cells, lambda cell: cell.population).items():
-        within = {POPULATION: population} | ({} if layout.base else {PROTOCOL: task})
+        within = {POPULATION: population}
+        if not layout.base:
+            within[PROTOCOL] = task
         if comparison := layout.compare(measure, between, within):
-            player = player_in(own[0])
+            player = own[0].player
             standings[population if player in standings else player] = Standing(comparison, figure)
     return TaskProfile(task, measure, entry, figure, standings, cells)
 

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR
-from studytui.analysis.weighted import Term
+from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR, Term, doubled_ranks
 from studytui.core.scoring import Floats
 
 RESAMPLES = 4999
@@ -39,9 +38,7 @@ def wilcoxon_p(differences: Floats, direction: int = 0) -> float:
     differences = differences[differences != 0]
     if not len(differences):
         return nan
-    _, which, ties = np.unique(abs(differences), return_inverse=True, return_counts=True)
-    # Doubled, so that shared ranks are whole numbers too.
-    ranks = (2 * np.cumsum(ties) - ties + 1)[which]
+    ranks = doubled_ranks(abs(differences))
     above, below = ranks[differences > 0].sum(), ranks[differences < 0].sum()
     against, tails = {0: (min(above, below), 2), 1: (below, 1), -1: (above, 1)}[direction]
     if len(ranks) <= MOST_FOR_EXACT_RANKS:

@@ -16,12 +16,16 @@ from studytui.analysis.comparison import (
     has_chance,
 )
 from studytui.analysis.layouts import Layout, layouts_of
-from studytui.analysis.likeness import Likeness, likeness_to_people
+from studytui.analysis.likeness import (
+    Likeness,
+    StimulusMeans,
+    likeness_to_people,
+    stimulus_means_in,
+)
 from studytui.analysis.planned import PlannedResults, run_planned_tests
 from studytui.analysis.progress import Progress, silent, tracked
 from studytui.analysis.selection import EVERYTHING, Selection, grouped, select_measures
 from studytui.analysis.statistics import benjamini_hochberg
-from studytui.analysis.stimuli import Profile, profiles_in
 from studytui.core.errors import StudyError
 from studytui.core.scoring import Measure
 from studytui.store.database import Store
@@ -79,13 +83,17 @@ class ParadigmResults:
         return [each for own in self.by_protocol.values() for each in likeness_to_people(own, seed)]
 
     @cached_property
-    def profiles(self) -> list[Profile]:
-        """Each population's means over a task's stimuli, beside the people's."""
-        return [each for layout in self.layouts for each in profiles_in(layout)]
+    def stimulus_means(self) -> list[list[StimulusMeans]]:
+        """For each set of a task's stimuli, each population's means."""
+        return [each for layout in self.layouts for each in stimulus_means_in(layout)]
 
-    def least_like_profile(self, cell: Cell) -> Profile | None:
+    def least_like_over_stimuli(self, cell: Cell) -> StimulusMeans | None:
         """Of the sets of stimuli that it answered, the one that correlates least with people."""
-        own = (each for each in self.profiles if cell in each.cells and not isnan(each.r.value))
+        own = (
+            each
+            for each in chain(*self.stimulus_means)
+            if cell in each.cells and not isnan(each.r.value)
+        )
         return min(own, key=lambda each: each.r.value, default=None)
 
     def means_over_variants(self, layout: Layout) -> list[Comparison]:
@@ -146,7 +154,7 @@ class ParadigmResults:
         families: dict[object, list[list[Comparison]]] = {}
         for same in tracked(tests.values(), len(tests), "Testing", progress):
             if (first := same[0]).is_tested:
-                of_nuisance = self._layout_of[next(iter(first.weights))].is_of_nuisance(first)
+                of_nuisance = self._layout_of[first.cell].is_of_nuisance(first)
                 family = (min(len(first.weights), 3), of_nuisance, is_headline(first))
                 families.setdefault(family, []).append(same)
         for members in families.values():

@@ -1,7 +1,7 @@
 """What the user asked to have analysed, and the names that they typed for it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import PurePath
@@ -51,16 +51,18 @@ class Selection:
         """By a protocol's name, its part in a study of several."""
         return self.plan.parts if self.plan else remembered_parts(store)
 
-    def caveats(self) -> list[str]:
+    def caveats(self) -> Iterator[str]:
         """What a reader of the results must know about the choice of sessions."""
-        said = {
-            "These are the pilots, not the study's results.": self.pilots,
-            "No exclusion is applied (--keep-excluded).": self.keep_excluded,
-            f"Only sessions begun on or after {self.since} (UTC).": self.since,
-            f"Only sessions begun on or before {self.until} (UTC).": self.until,
-            "Comparisons leave out sessions without a twin (--twins-only).": self.twins_only,
-        }
-        return [words for words, applies in said.items() if applies]
+        if self.pilots:
+            yield "These are the pilots, not the study's results."
+        if self.keep_excluded:
+            yield "No exclusion is applied (--keep-excluded)."
+        if self.since:
+            yield f"Only sessions begun on or after {self.since} (UTC)."
+        if self.until:
+            yield f"Only sessions begun on or before {self.until} (UTC)."
+        if self.twins_only:
+            yield "Comparisons leave out sessions without a twin (--twins-only)."
 
 
 EVERYTHING = Selection()

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import isnan, nan, sqrt
-from typing import Self
+from math import atanh, isnan, nan, sqrt, tanh
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -13,6 +13,8 @@ from studytui.core.scoring import Floats, Ints, Jackknife
 ALPHA = 0.05
 ROUNDING_ERROR = 1e-10
 """A spread below this comes from rounding, and is no evidence of anything."""
+FEWEST_UNITS = 6
+"""For a correlation, and on each side of a comparison of distributions."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,17 @@ class Sample:
         return self.sd / sqrt(self.n) if self.n else nan
 
 
+class Term(NamedTuple):
+    weight: float
+    sample: Sample
+
+
+class Estimated(NamedTuple):
+    value: float
+    ci_low: float = nan
+    ci_high: float = nan
+
+
 @dataclass(frozen=True, slots=True)
 class Summary:
     n: int
@@ -62,6 +75,10 @@ class Summary:
     ci_low: float
     ci_high: float
     sd: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.ci_low, self.ci_high
 
 
 def summarise(sample: Sample) -> Summary:
@@ -80,6 +97,23 @@ def summarise_steps(values: Floats, *, binary: bool = False) -> list[Summary]:
 def t_interval(centre: float, error: float, df: float) -> tuple[float, float]:
     margin = float(stdtrit(df, 1 - ALPHA / 2)) * error if error else 0.0
     return centre - margin, centre + margin
+
+
+def fisher_interval(r: float, error: float) -> tuple[float, float]:
+    """Of a correlation, whose Fisher's z has this standard error."""
+    if abs(r) > 1 - ROUNDING_ERROR:
+        return nan, nan
+    margin = float(ndtri(1 - ALPHA / 2)) * error
+    return tanh(atanh(r) - margin), tanh(atanh(r) + margin)
+
+
+def doubled_ranks(values: Floats) -> Ints:
+    """Ties share their mean rank, which doubling makes a whole number too.
+
+    scipy.stats has `rankdata`, but takes longer to load than a small study takes to analyse.
+    """
+    ordered = np.sort(values)
+    return ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1
 
 
 def benjamini_hochberg(p: Floats) -> Floats:

@@ -13,6 +13,7 @@ from studytui.core.records import Json
 from studytui.core.scoring import Ints
 from studytui.store.database import Store
 from studytui.store.played import settings_of_population
+from studytui.store.runs import is_run
 from studytui.store.sessions import IMPORT_INTERFACE, SessionRow, read_session
 from studytui.study.personas import names_in
 
@@ -112,3 +113,12 @@ def _without_repeats(cells: Sequence[Origins]) -> dict[Origins, Sequence[Origin]
         ]
         for cell in cells
     }
+
+
+def participant_of(session: SessionRow) -> str | None:
+    """None unless it is one participant's, who can be found again in other sessions."""
+    if session.kind == "human":
+        return session.participant or None
+    if session.interface == IMPORT_INTERFACE:
+        return f"{session.population}/{session.participant}"
+    return session.participant if is_run(session.participant) else None

@@ -142,11 +142,8 @@ class ChanceTest(Result):
     def rows(cls, source: Source) -> Iterator[Self]:
         resample(source.results.against_chance)
         for each in source.results.against_chance:
-            (cell,) = each.weights
-            yield cls(
-                protocol=cell.protocol,
-                population=cell.population,
-                kind=cell.kind,
+            yield cls.taken_from(
+                each.cell,
                 measure=each.measure.name,
                 n=each.result.count_units(),
                 tested=Tested.of(each),

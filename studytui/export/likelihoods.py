@@ -34,17 +34,13 @@ class Likelihood(Row):
                 about = About.of(source, shadow)
                 for choice in choices:
                     for option, probability in choice.options.items():
-                        yield cls(
+                        yield cls.taken_from(
+                            choice,
                             about=about,
                             parent=shadow.parent,
-                            round=choice.round,
                             option=option,
                             probability=probability,
                             chosen=option == choice.chosen,
-                            outside=choice.outside,
-                            page=choice.page,
-                            question=choice.question,
-                            seat=choice.seat,
                         )
 
 
@@ -92,8 +88,7 @@ class Overall(Result):
     @classmethod
     def rows(cls, source: Source) -> Iterator[Self]:
         for who, choices, each in _predictions(source):
-            fit = FitColumns.of(choices.fit(each))
-            yield cls(who=who, fit=fit, lapse_rate=each.lapse_rate, outside=each.outside)
+            yield cls.taken_from(each, who=who, fit=FitColumns.of(choices.fit(each)))
 
 
 class ByPerson(Result):
@@ -114,7 +109,7 @@ class ByPerson(Result):
         for who, choices, each in _predictions(source):
             fits = zip(choices.choosers, *choices.by_chooser(each), strict=True)
             for chooser, count, nll, r2 in fits:
-                yield cls(who=who, **chooser._asdict(), choices=int(count), nll=nll, pseudo_r2=r2)
+                yield cls.taken_from(chooser, who=who, choices=int(count), nll=nll, pseudo_r2=r2)
 
 
 class ByRound(Result):

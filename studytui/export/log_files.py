@@ -8,8 +8,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import Annotated, Self
 
-from studytui.analysis.cells import Cell
-from studytui.analysis.exclusions import SUBSTITUTED
+from studytui.analysis.cells import SUBSTITUTED, Cell
 from studytui.catalog import paradigm_of
 from studytui.core.paradigm import points_earned
 from studytui.core.records import to_json

@@ -6,9 +6,10 @@ from typing import Annotated, Self
 
 from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import POPULATION
-from studytui.analysis.parts import correlations_across_parts, participant_of
+from studytui.analysis.correlations import correlations_across_parts
 from studytui.analysis.published import TaskProfile, profile_of
 from studytui.analysis.selection import grouped
+from studytui.analysis.units import participant_of
 from studytui.core.events import WITHDRAWN
 from studytui.core.protocol import Effect
 from studytui.core.tables import Column
@@ -76,18 +77,13 @@ class AcrossParts(Result):
     @classmethod
     def of(cls, cells: Sequence[Cell]) -> Iterator[Self]:
         for each in correlations_across_parts(cells):
-            yield cls(
-                population=each.population,
-                part_a=each.a.part,
-                measure_a=each.a.measure.name,
-                part_b=each.b.part,
-                measure_b=each.b.measure.name,
-                n=each.n,
-                rho=each.rho,
-                ci_low=each.ci_low,
-                ci_high=each.ci_high,
-                p=each.p,
-                p_adjusted=each.p_adjusted,
+            a, b = each.a, each.b
+            yield cls.taken_from(
+                each,
+                part_a=a.part,
+                measure_a=a.name,
+                part_b=b.part,
+                measure_b=b.name,
                 main=each.is_main,
             )
 
@@ -116,17 +112,14 @@ class BesidePublished(Result):
         for row in profile:
             effect = row.figure if isinstance(row.figure, Effect) else None
             for each in row.standings.values():
-                value, low, high = each.estimate
-                yield cls(
+                yield cls.taken_from(
+                    each.estimate,
                     task=row.task,
-                    population=each.cell.population,
+                    population=each.comparison.cell.population,
                     measure=row.measure.name,
                     effect=f"{effect.factor}: {' - '.join(effect.levels)}" if effect else None,
                     in_sds=bool(effect and effect.in_sds),
                     n=each.n,
-                    value=value,
-                    ci_low=low,
-                    ci_high=high,
                     verdict=each.verdict or None,
                     published=row.figure.value,
                     published_who=row.published.who,

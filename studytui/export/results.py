@@ -1,15 +1,14 @@
 """The files that describe each population: means, curves, findings, and likeness to people."""
 
 from collections.abc import Iterator
+from itertools import chain
 from math import nan
 from typing import Annotated, Self
 
-from studytui.analysis.cells import Cell
+from studytui.analysis.cells import LEFT_OUT
 from studytui.analysis.correlations import correlations_in
-from studytui.analysis.exclusions import LEFT_OUT
 from studytui.analysis.resampling import bootstrap_intervals
-from studytui.analysis.statistics import Summary
-from studytui.analysis.weighted import Term
+from studytui.analysis.statistics import Term
 from studytui.export.rows import (
     CiHigh,
     CiLow,
@@ -32,20 +31,12 @@ class Whose(Row):
     protocol: ProtocolName
     population: PopulationName
 
-    @classmethod
-    def of(cls, cell: Cell) -> Self:
-        return cls(protocol=cell.protocol, population=cell.population)
-
 
 class Mean(Row):
     n: Annotated[int, "The units for which it is defined"]
     mean: Annotated[float, "Their mean, or the value of a measure that pools them"]
     ci_low: CiLow
     ci_high: CiHigh
-
-    @classmethod
-    def of(cls, summary: Summary) -> Self:
-        return cls(n=summary.n, mean=summary.mean, ci_low=summary.ci_low, ci_high=summary.ci_high)
 
 
 class LeftOut(Row):
@@ -84,9 +75,9 @@ class MeasureSummary(Result):
             intervals = bootstrap_intervals(samples, source.results.selection.seed)
             for name, (low, high) in zip(names, intervals, strict=True):
                 yield cls(
-                    whose=Whose.of(cell),
+                    whose=Whose.taken_from(cell),
                     measure=name,
-                    mean=Mean.of(summary := cell.summary(name)),
+                    mean=Mean.taken_from(summary := cell.summary(name)),
                     sd=summary.sd,
                     boot_low=low,
                     boot_high=high,
@@ -115,11 +106,11 @@ class CurvePoint(Result):
             for each in cell.curves:
                 for index, step in enumerate(each.curve.steps):
                     yield cls(
-                        whose=Whose.of(cell),
+                        whose=Whose.taken_from(cell),
                         curve=each.curve.name,
                         step_name=each.curve.step,
                         step=int(step),
-                        mean=Mean.of(each.points[index]),
+                        mean=Mean.taken_from(each.points[index]),
                         chance=each.chance[index] if each.chance else nan,
                         kind=cell.kind,
                     )
@@ -143,18 +134,19 @@ class FindingEstimate(Result):
     def rows(cls, source: Source) -> Iterator[Self]:
         for cell in source.cells:
             for shadow, findings in [(None, cell.findings), *cell.shadow_findings.items()]:
-                for finding, each in ((f, e) for f in findings for e in f.estimates):
-                    yield cls(
-                        whose=Whose(protocol=cell.protocol, population=shadow or cell.population),
-                        followed=shadow and cell.population,
+                whose = Whose(protocol=cell.protocol, population=shadow or cell.population)
+                followed = shadow and cell.population
+                yield from (
+                    cls.taken_from(
+                        each,
+                        whose=whose,
+                        followed=followed,
                         finding=finding.name,
                         estimate=each.name,
-                        n=each.n,
-                        value=each.value,
-                        ci_low=each.ci_low,
-                        ci_high=each.ci_high,
-                        description=each.description,
                     )
+                    for finding in findings
+                    for each in finding.estimates
+                )
 
 
 class StimulusMean(Result):
@@ -169,12 +161,16 @@ class StimulusMean(Result):
 
     @classmethod
     def rows(cls, source: Source) -> Iterator[Self]:
-        for each in source.results.profiles:
+        for each in chain(*source.results.stimulus_means):
             cell, name = each.cells[0], each.stimuli.name
             whose = Whose(protocol=each.protocol, population=cell.population)
             for stimulus, own in each.summaries():
                 yield cls(
-                    whose=whose, kind=cell.kind, set=name, stimulus=stimulus, mean=Mean.of(own)
+                    whose=whose,
+                    kind=cell.kind,
+                    set=name,
+                    stimulus=stimulus,
+                    mean=Mean.taken_from(own),
                 )
 
 
@@ -195,17 +191,16 @@ class StimulusCorrelation(Result):
 
     @classmethod
     def rows(cls, source: Source) -> Iterator[Self]:
-        for each in source.results.profiles:
+        for each in chain(*source.results.stimulus_means):
             if each.people:
-                yield cls(
+                yield cls.taken_from(
+                    each.r,
                     whose=Whose(protocol=each.protocol, population=each.cells[0].population),
                     kind=each.cells[0].kind,
                     people=each.people.cells[0].population,
                     set=each.stimuli.name,
                     stimuli=len(each.beside_people),
                     r=each.r.value,
-                    ci_low=each.r.ci_low,
-                    ci_high=each.r.ci_high,
                     split_half=each.people.split_half,
                     ceiling=each.people.ceiling,
                 )
@@ -238,22 +233,18 @@ class Distribution(Result):
     def rows(cls, source: Source) -> Iterator[Self]:
         for likeness in source.results.likeness:
             for each in likeness.measures:
-                yield cls(
-                    whose=Whose.of(likeness.cell),
+                yield cls.taken_from(
+                    each,
+                    whose=Whose.taken_from(likeness.cell),
                     kind=likeness.cell.kind,
                     people=likeness.people.population,
                     measure=each.measure.name,
-                    n=each.n,
-                    n_people=each.n_people,
                     variance_ratio=each.variance_ratio.value,
                     variance_ratio_low=each.variance_ratio.ci_low,
                     variance_ratio_high=each.variance_ratio.ci_high,
                     distance=each.distance.value,
                     distance_low=each.distance.ci_low,
                     distance_high=each.distance.ci_high,
-                    floor=each.floor,
-                    times_floor=each.times_floor,
-                    sample_size=each.sample_size,
                     seed=source.results.selection.seed,
                 )
 
@@ -275,17 +266,15 @@ class LikenessSummary(Result):
     @classmethod
     def rows(cls, source: Source) -> Iterator[Self]:
         for each in source.results.likeness:
-            profile = source.results.least_like_profile(each.cell)
-            yield cls(
-                whose=Whose.of(each.cell),
+            stimuli = source.results.least_like_over_stimuli(each.cell)
+            yield cls.taken_from(
+                each,
+                whose=Whose.taken_from(each.cell),
                 kind=each.cell.kind,
                 people=each.people.population,
                 measures=len(each.measures),
-                above_floor=each.above_floor,
-                times_floor=each.times_floor,
-                variance_ratio=each.variance_ratio,
                 furthest=each.furthest.name if each.furthest else None,
-                r=profile.r.value if profile else nan,
+                r=stimuli.r.value if stimuli else nan,
             )
 
 
@@ -311,5 +300,12 @@ class RankCorrelation(Result):
     def rows(cls, source: Source) -> Iterator[Self]:
         for cell in source.cells:
             for each in correlations_in(cell, source.results.asked):
-                if each.other not in source.privacy.withheld_variables:
-                    yield cls(whose=Whose.of(cell), kind=cell.kind, **vars(each))
+                if each.b.name not in source.privacy.withheld_variables:
+                    yield cls.taken_from(
+                        each,
+                        whose=Whose.taken_from(cell),
+                        kind=cell.kind,
+                        measure=each.a.name,
+                        other=each.b.name,
+                        is_covariate=each.b.is_covariate,
+                    )

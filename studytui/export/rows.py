@@ -10,8 +10,7 @@ from operator import attrgetter
 from types import ModuleType
 from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
-from studytui.analysis.cells import Cell
-from studytui.analysis.exclusions import PILOT, REASONS
+from studytui.analysis.cells import PILOT, REASONS, Cell
 from studytui.analysis.predictions import ChoiceSet, choice_sets
 from studytui.analysis.progress import Progress, silent, tracked
 from studytui.analysis.results import ParadigmResults
@@ -111,6 +110,12 @@ class Row:
         raise NotImplementedError
 
     @classmethod
+    def taken_from(cls, found: object, /, **given: Any) -> Self:
+        """Each field that is not given is the attribute of its name."""
+        rest = (each.name for each in fields(cls) if each.name not in given)
+        return cls(**given, **{name: getattr(found, name) for name in rest})
+
+    @classmethod
     def columns(cls) -> dict[str, Column]:
         """By the path to their values, as in `fit.nll`."""
         found: dict[str, Column] = {}
@@ -172,17 +177,8 @@ class About(Row):
     def of(cls, source: Source, session: SessionRow, person: str | None = None) -> Self:
         """`person` is one of several who shared the session."""
         judged = session.parent if session.role == "shadow" else session.id
-        return cls(
-            session=session.id,
-            protocol=session.protocol,
-            population=session.population,
-            kind=session.kind,
-            participant=person or session.participant,
-            schedule=session.schedule,
-            status=session.status,
-            role=session.role,
-            exclusion=source.exclusions.get(judged or ""),
-        )
+        who, why = person or session.participant, source.exclusions.get(judged or "")
+        return cls.taken_from(session, session=session.id, participant=who, exclusion=why)
 
 
 def files_in(*modules: ModuleType) -> list[File]:

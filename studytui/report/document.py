@@ -56,11 +56,14 @@ class TableRow:
     """Its statistics as a paper's running text would give them."""
 
 
+Row: TypeAlias = TableRow | Paragraph
+"""A paragraph spans the table, as a heading or a remark."""
+
+
 @dataclass(frozen=True)
 class TextTable:
     header: TableRow
-    rows: Sequence[TableRow | Paragraph]
-    """A paragraph spans the table, as a heading or a remark."""
+    rows: Sequence[Row]
     may_split: bool = False
     """Its columns are alike, such as one for each population, so they can be shown in parts."""
     title: str = ""

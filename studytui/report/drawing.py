@@ -1,6 +1,6 @@
 """Five ways to fill a matplotlib figure: intervals, strips, lines, heat maps and a scatter plot.
 
-Each fits the width that the figure has, and sets its height. Only `saving` loads matplotlib.
+Each fits the width that the figure has, and sets its height. Only `html` loads matplotlib.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 
 from studytui.analysis.selection import grouped
 from studytui.core.scoring import Grid
-from studytui.report.formatting import capitalised, grid_numbers, shortened
+from studytui.report.formatting import SEVERAL, capitalised, grid_numbers, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,6 @@ INK, GREY, FAINT, SHADE, BAND = "#1a1a1a", "#666666", "#e4e4e4", "#f3f3f3", "#e9
 SMALL = 7
 CHARACTERS_AN_INCH = 15.6
 """In the small type."""
-MOST_MARKERS = 8
 MOST_LABELS = 12
 """On one axis of a grid, or beside the dots of a scatter plot."""
 LARGEST_GRID_WITH_NUMBERS = 10
@@ -52,7 +51,7 @@ FILLED, OPEN = Look("", INK), Look("", "white")
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Mark:
     """A value with its interval, and where it belongs."""
 
     panel: str
@@ -69,7 +68,7 @@ class Estimate:
 
 def intervals(
     figure: Figure,
-    estimates: Sequence[Estimate],
+    estimates: Sequence[Mark],
     *,
     zero: bool = False,
     margins: Mapping[str, float] | None = None,
@@ -129,7 +128,7 @@ def intervals(
                 tick.set_color(GREY if published and heading == published else INK)
 
 
-def strips(figure: Figure, estimates: Sequence[Estimate]) -> None:
+def strips(figure: Figure, estimates: Sequence[Mark]) -> None:
     """A flat panel for each quantity, on a scale of its own. `at` is written beside its mark."""
     panels = grouped(estimates, lambda each: each.panel)
     crowd, is_wide = max(map(len, panels.values())), _across(figure, 2) > 1
@@ -153,7 +152,7 @@ def strips(figure: Figure, estimates: Sequence[Estimate]) -> None:
             axes.set_title(title, loc="left", size=SMALL)
 
 
-def _draw_estimate(axes: Axes, estimate: Estimate, y: float, height: float) -> None:
+def _draw_estimate(axes: Axes, estimate: Mark, y: float, height: float) -> None:
     look, dots = estimate.look, estimate.dots
     if dots:
         jitter = ((np.arange(len(dots)) * GOLDEN_RATIO + 0.5) % 1 - 0.5) * 0.7 * height
@@ -166,7 +165,7 @@ def _draw_estimate(axes: Axes, estimate: Estimate, y: float, height: float) -> N
 
 
 def lines(
-    figure: Figure, estimates: Sequence[Estimate], steps: Mapping[str, str], quantity: str = ""
+    figure: Figure, estimates: Sequence[Mark], steps: Mapping[str, str], quantity: str = ""
 ) -> None:
     """A line for each look. `steps` names what each panel counts along, such as "round".
 
@@ -186,7 +185,7 @@ def lines(
                 [(each.at, each.value, *each.interval, each.chance) for each in line]
             )
             axes.fill_between(at, low, high, color=look.colour, alpha=0.14, linewidth=0)
-            every = ceil(len(line) / MOST_MARKERS)
+            every = ceil(len(line) / SEVERAL)
             axes.plot(at, values, color=look.colour, marker=look.marker, ms=3.5, markevery=every)
             if not np.isnan(chance).all():
                 axes.plot(at, chance, ":", color=look.colour)
@@ -310,8 +309,8 @@ def _panels(
     count: int,
     columns: int,
     height: float,
-    named: Sequence[Estimate] = (),
-    drawn: Sequence[Estimate] = (),
+    named: Sequence[Mark] = (),
+    drawn: Sequence[Mark] = (),
 ) -> list[Axes]:
     """`height` is one panel's, in inches. The legend has the looks of `named`, and chance if it is
     among what is `drawn`."""

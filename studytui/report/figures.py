@@ -11,23 +11,23 @@ import numpy as np
 
 from studytui.analysis.cells import Cell, MeanCurve
 from studytui.analysis.comparison import Comparison, has_chance
+from studytui.analysis.likeness import StimulusMeans
 from studytui.analysis.results import ParadigmResults
 from studytui.analysis.selection import grouped
-from studytui.analysis.statistics import ALPHA
-from studytui.analysis.stimuli import Profile
+from studytui.analysis.statistics import ALPHA, Summary
 from studytui.core.protocol import Published
 from studytui.core.scoring import Measure
 from studytui.core.text import listed
 from studytui.report import drawing, rows, tables
 from studytui.report.document import Paragraph, Plot
-from studytui.report.drawing import FILLED, OPEN, Estimate, Look
-from studytui.report.formatting import LONGEST_NAME, interval, number, shortened
+from studytui.report.drawing import FILLED, OPEN, Look, Mark
+from studytui.report.formatting import FEW, LONGEST_NAME, interval, number, shortened
 from studytui.report.question import Question
 from studytui.report.sessions import who
 
 T = TypeVar("T")
-Mark = tuple[str, str, Comparison, Look]
-"""A row of a forest plot: its heading, its name, and what is drawn how."""
+_ForestRow = tuple[str, str, Comparison, Look]
+"""Its heading, its name, and what is drawn how."""
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """Okabe and Ito's palette, without the yellow, which is faint on white."""
@@ -41,14 +41,14 @@ STRICTER_TEST = (
     "are not adjusted for the number of tests, and a rank test of few units can show little."
 )
 
-# What fits in one figure:
 MOST_DOTS = 200
-MOST_ROWS = 30
-MOST_LINES = 5
-MOST_PANELS = 3
-"""Also of the published figures beside the first one."""
-MOST_CURVES = 9
-MOST_ROWS_OF_GRIDS = 4
+"""Of one population."""
+ROWS, LINES, PANELS_ACROSS = 30, 5, 3
+"""What fits in one figure."""
+
+
+def look_at(place: int, name: str) -> Look:
+    return Look(name, COLOURS[place % len(COLOURS)], MARKERS[place % len(MARKERS)])
 
 
 class Figures:
@@ -60,10 +60,9 @@ class Figures:
         self.cut_names: list[Paragraph] = []
         for population, cells in results.by_population.items():
             index = populations.index(population)
-            colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
             # Two long names may be cut to the same words, so a cut one gets a number.
             key = f"({index + 1}) " if max(len(who(c)) for c in cells) > LONGEST_NAME else ""
-            self.looks |= {c: Look(key + shortened(who(c)), colour, marker) for c in cells}
+            self.looks |= {c: look_at(index, key + shortened(who(c))) for c in cells}
             if key:
                 self.cut_names.append(Paragraph(f"In figures, {key}is {who(cells[0])}.", "aside"))
 
@@ -72,12 +71,12 @@ class Figures:
         cells, measure, layout = question.cells, question.measure, question.layout
         if not tables.is_defined(measure, cells):
             return
-        is_small = len(question.by_protocol) <= MOST_PANELS and not layout.base
-        if is_small and question.generations and len(question.by_population) <= MOST_LINES:
+        is_small = len(question.by_protocol) <= PANELS_ACROSS and not layout.base
+        if is_small and question.generations and len(question.by_population) <= LINES:
             yield self._generations(measure, question.generations)
         elif is_small:
             published = () if question.has_conditions else cells[0].stored.protocol.published
-            cited = [each for each in published if measure.name in each.figures][:MOST_PANELS]
+            cited = [each for each in published if measure.name in each.figures][:PANELS_ACROSS]
             plot = self._dots_plot(cells, [measure], cited)
             tests = filter(None, (question.results.chance_test(cell, measure) for cell in cells))
             if any(t.is_tested and not t.direction and prod(t.result.interval) > 0 for t in tests):
@@ -86,9 +85,8 @@ class Figures:
         else:
             yield from self._means(question)
         yield from self._variants(question)
-        if profiles := question.profiles:
-            first = (profiles[0].protocol, profiles[0].stimuli.name)
-            yield from self.scatter([p for p in profiles if (p.protocol, p.stimuli.name) == first])
+        if every := question.stimulus_means:
+            yield from self.scatter([each for each in every if each.people is every[0].people])
 
     def dots(self, cells: Sequence[Cell], measures: Sequence[Measure]) -> Iterator[Plot]:
         """Each unit as a dot, with its population's mean, above the published figures."""
@@ -96,7 +94,7 @@ class Figures:
         for shown in _in_parts([m for m in measures if tables.is_defined(m, cells)], 2):
             names = [measure.name for measure in shown]
             cited = [entry for entry in published if entry.figures.keys() & names]
-            for part in _in_parts(cells, MOST_ROWS // 2):
+            for part in _in_parts(cells, ROWS // 2):
                 yield self._dots_plot(part, shown, cited)
 
     def forests(
@@ -107,17 +105,17 @@ class Figures:
             f"A filled mark has p adj under {ALPHA:g}, and an interval that leaves out zero."
         )
         for measure, own in grouped(comparisons, lambda each: each.measure).items():
-            for part in _in_parts(own, MOST_ROWS):
+            for part in _in_parts(own, ROWS):
                 marks = [
                     (*rows.names_of(each, has_conditions), each, FILLED if each.direction else OPEN)
                     for each in part
                 ]
                 yield _forest(f"{title}: {measure.title}", caption, marks)
 
-    def scatter(self, profiles: Sequence[Profile]) -> Iterator[Plot]:
+    def scatter(self, alike: Sequence[StimulusMeans]) -> Iterator[Plot]:
         """Of one set of stimuli."""
-        compared = [each for each in profiles if each.beside_people]
-        for part in _in_parts(compared, 2 * MOST_PANELS):
+        compared = [each for each in alike if each.beside_people]
+        for part in _in_parts(compared, 2 * PANELS_ACROSS):
             label, protocol = part[0].stimuli.label, part[0].protocol
             panels = {self.looks[each.cells[0]]: each.beside_people for each in part}
             titles = {self.looks[each.cells[0]]: f"r = {number(each.r.value)}" for each in part}
@@ -134,14 +132,13 @@ class Figures:
 
     def _means(self, question: Question) -> Iterator[Plot]:
         measure, title = question.measure, question.measure.title
-        for part in _in_parts(list(question.means), MOST_ROWS):
+        for part in _in_parts(list(question.means), ROWS):
             estimates = []
             for condition in part:
                 for each in filter(None, question.means[condition]):
-                    mean, cell = each.as_mean(), next(iter(each.weights))
-                    ends, chance = (mean.ci_low, mean.ci_high), _chance_level(cell, measure)
+                    chance = _chance_level(each.cell, measure)
                     estimates.append(
-                        Estimate(title, condition, mean.mean, ends, self.looks[cell], chance=chance)
+                        self._mark(title, condition, each.cell, each.as_mean(), chance)
                     )
             yield Plot(
                 f"{question.layout.base or 'protocols'} {title}",
@@ -158,10 +155,10 @@ class Figures:
         means = (
             each for each in question.results.means_over_variants(layout) if each.measure == measure
         )
-        marks: list[Mark] = []
+        marks: list[_ForestRow] = []
         for each in found or means:
             variants = layout.in_variants(each)
-            if len(variants) > 1 and (not marks or len(marks) + len(variants) < 2 * MOST_ROWS):
+            if len(variants) > 1 and (not marks or len(marks) + len(variants) < 2 * ROWS):
                 heading = ", ".join(rows.names_of(each, True))
                 marks.append((heading, "All variants", each, FILLED))
                 marks += [(heading, ", ".join(at), own, OPEN) for at, own in variants.items()]
@@ -184,7 +181,7 @@ class Figures:
         lowest, highest = float(values.min(initial=0)), float(values.max(initial=0))
         scale = (lowest, highest if highest > lowest else lowest + 1)
         columns = drawing.grids_across([grid for _, grid in grids])
-        for starts in _in_parts(range(0, len(grids), columns), MOST_ROWS_OF_GRIDS):
+        for starts in _in_parts(range(0, len(grids), columns), FEW):
             yield Plot(
                 f"{protocol} {title}",
                 f"{title or 'Tables'} in {protocol}",
@@ -197,15 +194,15 @@ class Figures:
 
     def curves(self, cells: Sequence[Cell]) -> Iterator[Plot]:
         protocol, unit = cells[0].protocol, cells[0].scoring.unit
-        for part in _in_parts([cell for cell in cells if cell.curves], MOST_LINES):
+        for part in _in_parts([cell for cell in cells if cell.curves], LINES):
             curves = tables.curves_by_name(part)
-            for names in _in_parts(list(curves), MOST_CURVES):
+            for names in _in_parts(list(curves), PANELS_ACROSS**2):
                 about = [next(iter(curves[name].values())).curve for name in names]
                 labels = [tables.curve_label(cells[0], curve) for curve in about]
                 caption = [f"Means over {unit}s, with a 95% interval at each step."]
                 if any(mean.chance for name in names for mean in curves[name].values()):
                     caption.append(CHANCE_CURVE)
-                estimates: list[Estimate] = []
+                estimates: list[Mark] = []
                 steps = {}
                 for label, curve in zip(labels, about, strict=True):
                     caption.append(f"{label}: {curve.description.rstrip('.')}.")
@@ -242,7 +239,8 @@ class Figures:
         estimates = []
         for measure in measures:
             for cell in cells:
-                mean = self._mean(cell, measure, self.looks[cell].name)
+                summary, chance = cell.summary(measure.name), _chance_level(cell, measure)
+                mean = self._mark(measure.title, self.looks[cell].name, cell, summary, chance)
                 heading = cell.protocol if len(protocols) > 1 else ""
                 estimates.append(replace(mean, heading=heading, dots=_dots(cell, measure)))
             for entry in cited:
@@ -250,26 +248,23 @@ class Figures:
                     name = f"{entry.who} {tables.reference(entry, published)}"
                     ends = tables.published_interval(entry, measure)
                     estimates.append(
-                        Estimate(measure.title, name, figure.value, ends, DIAMOND, PUBLISHED)
+                        Mark(measure.title, name, figure.value, ends, DIAMOND, PUBLISHED)
                     )
         return Plot(
             f"{listed(protocols)} {' '.join(measure.name for measure in measures)}",
-            f"{_titles(measures)} in {listed(protocols)}",
-            _dots_caption(cells, measures, cited),
+            f"{listed([each.title for each in measures])} in {listed(protocols)}",
+            " ".join(_dots_caption(cells, measures, cited)),
             " ".join(_means_in_words(cells, measure) for measure in measures),
             partial(drawing.intervals, estimates=estimates, published=PUBLISHED),
         )
 
-    def _mean(self, cell: Cell, measure: Measure, row: str) -> Estimate:
-        summary, chance = cell.summary(measure.name), _chance_level(cell, measure)
-        ends = (summary.ci_low, summary.ci_high)
-        return Estimate(measure.title, row, summary.mean, ends, self.looks[cell], chance=chance)
+    def _mark(self, panel: str, at: str | int, cell: Cell, mean: Summary, chance: float) -> Mark:
+        return Mark(panel, at, mean.mean, mean.interval, self.looks[cell], chance=chance)
 
-    def _line(self, panel: str, cell: Cell, mean: MeanCurve) -> Iterator[Estimate]:
+    def _line(self, panel: str, cell: Cell, mean: MeanCurve) -> Iterator[Mark]:
         chances = mean.chance or [nan] * len(mean.points)
         for step, point, chance in zip(mean.curve.steps, mean.points, chances, strict=True):
-            ends = (point.ci_low, point.ci_high)
-            yield Estimate(panel, step, point.mean, ends, self.looks[cell], chance=chance)
+            yield self._mark(panel, step, cell, point, chance)
 
 
 def paradigm_drawings(cells: Sequence[Cell]) -> Iterator[Plot]:
@@ -281,12 +276,12 @@ def paradigm_drawings(cells: Sequence[Cell]) -> Iterator[Plot]:
         yield Plot(name, title, each.caption, each.caption, each.draw)
 
 
-def _forest(title: str, caption: str, marks: Sequence[Mark]) -> Plot:
+def _forest(title: str, caption: str, marks: Sequence[_ForestRow]) -> Plot:
     first = marks[0][2]
     is_difference = bool(first.between or first.minus)
     panel = first.measure.title + (", difference" if is_difference else "")
     estimates = [
-        Estimate(panel, name, each.result.value, each.result.interval, look, heading)
+        Mark(panel, name, each.result.value, each.result.interval, look, heading)
         for heading, name, each, look in marks
     ]
     margins = {panel: first.margin} if first.margin and is_difference else {}
@@ -315,20 +310,19 @@ def _dots(cell: Cell, measure: Measure) -> list[float]:
 
 def _dots_caption(
     cells: Sequence[Cell], measures: Sequence[Measure], cited: list[Published]
-) -> str:
+) -> Iterator[str]:
     unit, published = cells[0].scoring.unit, cells[0].stored.protocol.published
-    dotted = [measure for measure in measures if not measure.pooled]
-    crowded = any(cell.sample(m.name).n > MOST_DOTS for cell in cells for m in dotted)
-    sentences = {
-        f"A small dot is one {unit}.": dotted,
-        f"Of more than {MOST_DOTS}, that many are drawn, evenly spaced in rank.": crowded,
-        "The large mark is the estimate, with its 95% interval.": True,
-        CHANCE_LINE: _has_chance(cells, measures),
-        **{f"{m.title} has no value for a single {unit}.": m.pooled for m in measures},
-        "Open diamonds on grey are published figures, not from this study:": cited,
-    }
-    sources = (f"{source}." for source in tables.sources_of(cited, published))
-    return " ".join([*(words for words, applies in sentences.items() if applies), *sources])
+    if dotted := [measure for measure in measures if not measure.pooled]:
+        yield f"A small dot is one {unit}."
+    if any(cell.sample(m.name).n > MOST_DOTS for cell in cells for m in dotted):
+        yield f"Of more than {MOST_DOTS}, that many are drawn, evenly spaced in rank."
+    yield "The large mark is the estimate, with its 95% interval."
+    if _has_chance(cells, measures):
+        yield CHANCE_LINE
+    yield from (f"{m.title} has no value for a single {unit}." for m in measures if m.pooled)
+    if cited:
+        yield "Open diamonds on grey are published figures, not from this study:"
+        yield from (f"{source}." for source in tables.sources_of(cited, published))
 
 
 def _means_in_words(cells: Sequence[Cell], measure: Measure) -> str:
@@ -336,8 +330,7 @@ def _means_in_words(cells: Sequence[Cell], measure: Measure) -> str:
     several = len({cell.protocol for cell in cells}) > 1
     whose = {cell: f"{who(cell)} in {cell.protocol}" if several else who(cell) for cell in cells}
     means = (
-        f"{whose[cell]} {number(each.mean, decimals)} "
-        f"{interval(each.ci_low, each.ci_high, decimals)}"
+        f"{whose[cell]} {number(each.mean, decimals)} {interval(*each.interval, decimals)}"
         for cell in cells
         if (each := cell.summary(measure.name)).n
     )
@@ -346,10 +339,6 @@ def _means_in_words(cells: Sequence[Cell], measure: Measure) -> str:
 
 def _has_chance(cells: Sequence[Cell], measures: Sequence[Measure]) -> bool:
     return any(not isnan(_chance_level(cell, measure)) for cell in cells for measure in measures)
-
-
-def _titles(measures: Sequence[Measure]) -> str:
-    return " and ".join(measure.title for measure in measures)
 
 
 def _in_parts(items: Sequence[T], most: int) -> list[Sequence[T]]:

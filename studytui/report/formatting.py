@@ -1,4 +1,4 @@
-"""How numbers and long names are written, in tables and figures alike."""
+"""How numbers and long names are written, and how much is shown at once."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,14 @@ from studytui.core.text import one_line
 
 UNDEFINED = "–"
 LONGEST_NAME = 68
+FEW = 4
+"""So many things are named in one sentence, or stand side by side. More are counted."""
+SEVERAL = 8
+"""So many rows of one kind are in the opening. More are left to the details."""
+LONG_TABLE = 300
+"""A table with more rows is left to --all."""
+STEPS = 6
+"""A table has a curve's values at so many steps."""
 
 
 def number(value: float, decimals: int = 2) -> str:

@@ -1,24 +1,48 @@
 """Writes a document as one HTML page, and its figures as files."""
 
 import re
+import warnings
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
+import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 
 from studytui.analysis.progress import Progress, silent, tracked
 from studytui.core.text import printable
 from studytui.export.files import replacing
-from studytui.report.copying import apa_sentences, apa_table
+from studytui.report.copying import apa_sentences, apa_table, latex_table
 from studytui.report.document import Document, Plot, walk
+from studytui.report.drawing import GREY, INK, NARROW, WIDTH, fits_any_width
 from studytui.report.formatting import with_minus
-from studytui.report.latex import latex_table
-from studytui.report.saving import FORMATS, narrow_svg, save
 
 PAGE = "report.html"
 FIGURES = "report_figures"
 LONGEST_SLUG = 70
+
+FORMATS: dict[str, dict[str, None]] = {
+    "svg": {"Date": None, "Creator": None, "Type": None, "Format": None},
+    "png": {},
+    "pdf": {"CreationDate": None},
+}
+"""Each with the metadata to leave out, so that the same data gives the same files."""
+DOTS_PER_INCH = 200
+_OTHER_SCRIPTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+)
 
 
 @dataclass(frozen=True)
@@ -53,11 +77,19 @@ def _file_stem(plot: Plot, number: int) -> str:
 
 
 def _save(plot: Plot, number: int, stem: Path) -> SavedFigure:
-    has_glyphs = save(plot, stem)
-    versions = filter(None, (stem.with_suffix(".svg").read_bytes(), narrow_svg(plot)))
+    with _drawn(plot, WIDTH) as (figure, caught):
+        for suffix, metadata in FORMATS.items():
+            figure.savefig(f"{stem}.{suffix}", dpi=DOTS_PER_INCH, metadata=metadata)
+    lacks_glyphs = any(str(warning.message).startswith("Glyph") for warning in caught)
+    versions = [stem.with_suffix(".svg").read_bytes()]
+    # A paradigm's own drawing has one size.
+    if fits_any_width(plot.draw):
+        with _drawn(plot, NARROW) as (figure, _):
+            figure.savefig(narrow := BytesIO(), format="svg", metadata=FORMATS["svg"])
+        versions.append(narrow.getvalue())
     # As an image, an SVG can run no script, load nothing and share no ID with another.
     urls = [f"data:image/svg+xml;base64,{b64encode(svg).decode()}" for svg in versions]
-    return SavedFigure(number, stem.name, urls, not has_glyphs)
+    return SavedFigure(number, stem.name, urls, lacks_glyphs)
 
 
 def _render(document: Document, saved: dict[Plot, SavedFigure]) -> str:
@@ -75,3 +107,38 @@ def _render(document: Document, saved: dict[Plot, SavedFigure]) -> str:
     )
     page = templates.get_template("page.html")
     return printable(page.render(document=document, saved=saved, folder=FIGURES))
+
+
+@contextmanager
+def _drawn(plot: Plot, width: float) -> Iterator[tuple[Figure, list[warnings.WarningMessage]]]:
+    style: list[Any] = ["default", _style()]
+    with matplotlib.style.context(style), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        plot.draw(figure := Figure(figsize=(width, 4)))
+        # Laying out takes longer than saving, so the formats share one layout.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        yield figure, caught
+
+
+@cache
+def _style() -> dict[str, Any]:
+    installed = [name for name in _OTHER_SCRIPTS if name in get_font_names()]
+    return {
+        "font.family": ["sans-serif", *installed],
+        "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+        "font.size": 8,
+        "text.color": INK,
+        "axes.titlesize": 8.5,
+        "axes.titleweight": "bold",
+        "axes.edgecolor": GREY,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "lines.linewidth": 1.3,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "studytui",
+        "pdf.fonttype": 42,
+    }

@@ -8,7 +8,7 @@ from studytui.analysis.selection import grouped
 from studytui.analysis.statistics import ALPHA
 from studytui.core.text import counted, listed
 from studytui.report import rows
-from studytui.report.document import Claim, From, Level, Paragraph, Part, Section, TextTable
+from studytui.report.document import Claim, From, Level, Paragraph, Part, Row, Section, TextTable
 from studytui.report.formatting import number
 from studytui.study.analysis_plan import AnalysisPlan
 from studytui.study.hypotheses import CHANCE, PROTOCOL, Hypothesis, Side
@@ -103,7 +103,7 @@ def _test(plan: AnalysisPlan, test: PlannedTest) -> Iterator[Paragraph]:
 
 
 def _table(planned: PlannedResults) -> TextTable:
-    found: list[rows.Row] = []
+    found: list[Row] = []
     for test in planned.tests:
         name = test.hypothesis.name
         if test.comparison:

@@ -3,45 +3,35 @@
 from collections.abc import Iterator, Sequence
 from math import inf, isnan, nan
 
-from studytui.analysis.cells import Cell
-from studytui.analysis.correlations import Correlation, correlations_in
-from studytui.analysis.likeness import FEWEST_UNITS, Likeness
+from studytui.analysis.correlations import correlations_in, strongest
+from studytui.analysis.likeness import Likeness, StimulusMeans
 from studytui.analysis.results import ParadigmResults
 from studytui.analysis.selection import grouped
-from studytui.analysis.stimuli import Profile
+from studytui.analysis.statistics import FEWEST_UNITS
 from studytui.core.scoring import Measure
 from studytui.core.text import counted
-from studytui.report.document import From, Level, Paragraph, Part, TableRow, TextTable, Topic
+from studytui.report.document import From, Level, Paragraph, Part, Row, TableRow, TextTable, Topic
 from studytui.report.figures import Figures
 from studytui.report.formatting import (
+    FEW,
+    LONG_TABLE,
     UNDEFINED,
     decimals_for,
-    interval,
     number,
-    p_phrase,
-    p_value,
     with_ends,
 )
+from studytui.report.rows import correlation_row, table, under
 from studytui.report.sessions import who
-
-MOST_ROWS = 4
-"""With more, the table of likeness is left to the details."""
-MOST_CORRELATIONS = 5
-"""Of a population: so many between measures, and so many with demographics."""
-MOST_STIMULI = 300
-"""A table of more is left to --all."""
 
 
 def beyond_means(
     results: ParadigmResults, wanted: Sequence[Measure], figures: Figures
 ) -> Iterator[Part]:
     """Of the measures wanted, or else of all."""
-    if not wanted and len(results.likeness) > MOST_ROWS:
+    if not wanted and len(results.likeness) > FEW:
         yield from _likeness_table(results)
-    for alike in grouped(
-        results.profiles, lambda each: (each.protocol, each.stimuli.name)
-    ).values():
-        level = Level.EVERYTHING if len(alike[0].names) > MOST_STIMULI else Level.DETAILS
+    for alike in results.stimulus_means:
+        level = Level.EVERYTHING if len(alike[0].names) > LONG_TABLE else Level.DETAILS
         yield From(level, _stimulus_table(alike))
         yield From(Level.EVERYTHING, figures.scatter(alike))
     yield from _distribution_table(results.likeness, wanted)
@@ -49,7 +39,7 @@ def beyond_means(
 
 
 def how_human_like(results: ParadigmResults) -> Iterator[Part]:
-    if len(results.likeness) > MOST_ROWS:
+    if len(results.likeness) > FEW:
         yield Paragraph("How human-like each population is: see --all, or the report.", "aside")
     else:
         yield from _likeness_table(results)
@@ -59,11 +49,11 @@ def _likeness_table(results: ParadigmResults) -> Iterator[Topic]:
     """The most like people first. Equal means do not make up for the wrong stimuli."""
 
     def unlikeness(each: Likeness) -> tuple[float, float]:
-        profile = results.least_like_profile(each.cell)
-        r = profile.r.value if profile else 1
+        means = results.least_like_over_stimuli(each.cell)
+        r = means.r.value if means else 1
         return -r, inf if isnan(each.times_floor) else each.times_floor
 
-    rows: list[TableRow | Paragraph] = []
+    rows: list[Row] = []
     by_people = grouped(results.likeness, lambda each: each.people)
     for people, own in by_people.items():
         if len(by_people) > 1:
@@ -73,15 +63,17 @@ def _likeness_table(results: ParadigmResults) -> Iterator[Topic]:
             entries.append(f"{each.above_floor} of {len(each.measures)}")
             entries.append(each.furthest.title if each.furthest else UNDEFINED)
             rows.append(TableRow(who(each.cell), entries))
-            if profile := results.least_like_profile(each.cell):
-                rows.append(_over_stimuli(profile))
+            if means := results.least_like_over_stimuli(each.cell):
+                rows.append(_over_stimuli(means))
     if rows:
         header = TableRow("", ["distance", "variance", "clearly apart", "most of all in"])
         reading = (
             "Medians over the measures, where 1 is like people: the distance from people over that "
             "between two halves of them, and the variance over theirs."
         )
-        played = [own for own in results.by_protocol.values() if any(map(_is_of_people, own))]
+        played = [
+            own for own in results.by_protocol.values() if any(c.n and c.is_of_people for c in own)
+        ]
         others = sum(sum(bool(cell.n) for cell in own) - 1 for own in played)
         if (lacking := others - len(results.likeness)) > 0:
             reading += (
@@ -96,38 +88,32 @@ def _likeness_table(results: ParadigmResults) -> Iterator[Topic]:
         yield Topic("How human-like", meaning, parts)
 
 
-def _is_of_people(cell: Cell) -> bool:
-    return cell.n > 0 and cell.kinds == {"human"}
-
-
-def _over_stimuli(profile: Profile) -> Paragraph:
-    words = f"the {profile.stimuli.label}: r = {with_ends(*profile.r)}"
-    if profile.people and not isnan(profile.people.ceiling):
-        words += f", ceiling {number(profile.people.ceiling)}"
-    if profile.is_unlike_people:
+def _over_stimuli(means: StimulusMeans) -> Paragraph:
+    words = f"the {means.stimuli.label}: r = {with_ends(*means.r)}"
+    if means.people and not isnan(means.people.ceiling):
+        words += f", ceiling {number(means.people.ceiling)}"
+    if means.is_unlike_people:
         return Paragraph(f"Unlike people over {words}", "warning", indent=1)
     return Paragraph(f"Over {words}", indent=1)
 
 
-def _stimulus_table(profiles: Sequence[Profile]) -> Iterator[Topic]:
-    names = dict.fromkeys(name for each in profiles for name in each.names)
-    rows = [
-        TableRow(name, [number(each.means.get(name, nan)) for each in profiles]) for name in names
-    ]
-    if any(each.people for each in profiles):
-        correlations = [with_ends(*each.r) if each.people else "" for each in profiles]
+def _stimulus_table(alike: Sequence[StimulusMeans]) -> Iterator[Topic]:
+    names = dict.fromkeys(name for each in alike for name in each.names)
+    rows = [TableRow(name, [number(each.means.get(name, nan)) for each in alike]) for name in names]
+    if any(each.people for each in alike):
+        correlations = [with_ends(*each.r) if each.people else "" for each in alike]
         rows.append(TableRow("r with people", correlations, "strong"))
-    table = TextTable(TableRow("", [who(each.cells[0]) for each in profiles]), rows, may_split=True)
+    shown = TextTable(TableRow("", [who(each.cells[0]) for each in alike]), rows, may_split=True)
     yield Topic(
-        f"Means of the {profiles[0].stimuli.label}",
-        f"in {profiles[0].protocol}",
-        [table],
+        f"Means of the {alike[0].stimuli.label}",
+        f"in {alike[0].protocol}",
+        [shown],
         folded=True,
     )
 
 
 def _distribution_table(found: Sequence[Likeness], wanted: Sequence[Measure]) -> Iterator[Topic]:
-    rows: list[TableRow | Paragraph] = []
+    rows: list[Row] = []
     for likeness in found:
         shown = [each for each in likeness.measures if not wanted or each.measure in wanted]
         if shown:
@@ -155,34 +141,21 @@ def _distribution_table(found: Sequence[Likeness], wanted: Sequence[Measure]) ->
 
 
 def _correlation_table(results: ParadigmResults, wanted: Sequence[Measure]) -> Iterator[Topic]:
-    """The strongest of people and models, among those of the measures wanted."""
-    rows: list[TableRow | Paragraph] = []
+    """The strongest of people and models, between measures and with demographics."""
+    found: list[Row] = []
     names = {each.name for each in wanted}
     for cell in (cell for cell in results.cells if cell.kind != "bot"):
-        every = sorted(correlations_in(cell, results.asked), key=lambda each: -abs(each.rho))
-        found = [each for each in every if not names or names & {each.measure, each.other}]
-        if found:
-            rows.append(Paragraph(f"{who(cell)}, in {cell.protocol}", "strong"))
-        titles = {each.name: each.title for each in cell.scoring.measures}
-        for is_covariate in (False, True):
-            for each in [c for c in found if c.is_covariate == is_covariate][:MOST_CORRELATIONS]:
-                other = each.other if is_covariate else titles[each.other]
-                rows.append(_correlation_row(f"{titles[each.measure]} with {other}", each))
-    if rows:
-        table = TextTable(TableRow("", ["n", "rho", "95% CI", "p", "p adj"]), rows)
+        every = correlations_in(cell, results.asked)
+        every = [each for each in every if not names or names & {each.a.name, each.b.name}]
+        kinds = grouped(every, lambda each: each.b.is_covariate).values()
+        shown = (each for own in kinds for each in strongest(own))
+        found += under(f"{who(cell)}, in {cell.protocol}", map(correlation_row, shown))
+    if found:
         reading = Paragraph(
             "Picked as the strongest, these overstate their size. Measures of the same choices "
             "often correlate by their definition. The export's correlations.csv has them all.",
             "aside",
         )
-        yield Topic("Correlations", "Spearman's, the strongest", [table, reading], folded=True)
-
-
-def _correlation_row(name: str, found: Correlation) -> TableRow:
-    rho, ends = number(found.rho), interval(found.ci_low, found.ci_high)
-    entries = [f"{found.n:,}", rho, ends, p_value(found.p), p_value(found.p_adjusted)]
-    apa = [f"Spearman's rho({found.n - 2}) = {rho}"]
-    if not isnan(found.ci_low):
-        apa.append(f"95% CI {ends}")
-    apa += [p_phrase(found.p), f"adjusted {p_phrase(found.p_adjusted)}"]
-    return TableRow(name, entries, indent=1, apa=", ".join(apa))
+        yield Topic(
+            "Correlations", "Spearman's, the strongest", [table(found), reading], folded=True
+        )

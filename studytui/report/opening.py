@@ -13,16 +13,23 @@ from studytui.core.protocol import Published
 from studytui.core.scoring import Measure
 from studytui.core.text import counted, listed
 from studytui.report import rows, sessions, tables
-from studytui.report.document import From, Level, Paragraph, Part, TableRow, TextTable, Topic, walk
+from studytui.report.document import (
+    From,
+    Level,
+    Paragraph,
+    Part,
+    Row,
+    TableRow,
+    TextTable,
+    Topic,
+    walk,
+)
 from studytui.report.figures import Figures
-from studytui.report.formatting import UNDEFINED, in_words, named, with_ends
+from studytui.report.formatting import FEW, SEVERAL, UNDEFINED, in_words, named, with_ends
 from studytui.report.question import Question
 from studytui.report.sentences import opening_sentences
 from studytui.report.terminal import count_lines
 from studytui.store.calls import BAD_OUTCOMES
-
-MOST_POPULATIONS = 8
-MOST_MEASURES = 8
 
 
 class _Size(NamedTuple):
@@ -53,8 +60,8 @@ def opening(
 
 def _ever_smaller(question: Question, extra: Sequence[Measure]) -> Iterator[_Size]:
     """It gives up measures, then words, then populations."""
-    most = MOST_POPULATIONS // 2 if question.has_conditions else MOST_POPULATIONS
-    for count in range(min(len(extra), MOST_MEASURES), -1, -1):
+    most = FEW if question.has_conditions else SEVERAL
+    for count in range(min(len(extra), SEVERAL), -1, -1):
         companions = {each.shown_with for each in extra[:count]}
         if companions.isdisjoint(each.name for each in extra[count:]):
             yield _Size(most, count)
@@ -100,7 +107,7 @@ class _Tables:
             title = "Differences" if question.has_conditions else "Means and their differences"
             self.parts.append(rows.table(found, ("test", "SD"), title, " ".join(sentences).strip()))
 
-    def _rows(self, measure: Measure) -> Iterator[rows.Row]:
+    def _rows(self, measure: Measure) -> Iterator[Row]:
         question, findings = self.question, self.question.findings(measure)
         self.tests += findings
         if question.has_conditions:
@@ -111,11 +118,12 @@ class _Tables:
             return
         yield Paragraph(named(measure), "strong")
         has_means = not (self._brief and findings and measure == question.companion)
-        for cell in question.cells if has_means else []:
-            test = question.results.chance_test(cell, measure)
-            self.tests += filter(None, [test])
+        if has_means:
             decimals = rows.decimals_of(measure, question.cells)
-            yield from rows.mean_rows(sessions.who(cell), cell, measure, test, decimals)
+            for cell in question.cells:
+                if test := question.results.chance_test(cell, measure):
+                    self.tests.append(test)
+                yield from rows.mean_rows(sessions.who(cell), cell, measure, test, decimals)
         for each in findings:
             yield from rows.comparison_rows(rows.whose(each), each, "M")
         if has_means and (entry := self._cited(measure)):
@@ -148,7 +156,7 @@ class _Tables:
 
 
 def _in_a_grid(mean: Summary | None, decimals: int) -> str:
-    return with_ends(mean.mean, mean.ci_low, mean.ci_high, decimals) if mean else UNDEFINED
+    return with_ends(mean.mean, *mean.interval, decimals) if mean else UNDEFINED
 
 
 def _measures(question: Question, wanted: Sequence[Measure]) -> tuple[list[Measure], list[Measure]]:
@@ -184,7 +192,7 @@ def _left_out(
     if count := len(tests - set(map(what_is_tested, shown.tests))):
         missing.append(counted(count, "more test"))
     names = [each.name for each in measures]
-    if len(names) > MOST_MEASURES // 2:
+    if len(names) > FEW:
         missing.append(counted(len(names), "more headline measure"))
     elif names:
         missing.append(f"the measure{'s' if names[1:] else ''} {', '.join(names)}")

@@ -10,7 +10,6 @@ from math import inf
 
 from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import POPULATION, Comparison, are_comparable, resample
-from studytui.analysis.parts import player_in
 from studytui.analysis.progress import Progress, silent
 from studytui.analysis.published import profile_of
 from studytui.analysis.results import ParadigmResults, is_headline
@@ -25,18 +24,18 @@ from studytui.report.document import (
     Level,
     Paragraph,
     Part,
+    Row,
     Section,
     Topic,
     shown_at,
 )
 from studytui.report.figures import COLOURS, Figures, paradigm_drawings
-from studytui.report.formatting import capitalised, named
+from studytui.report.formatting import LONG_TABLE, capitalised, named
 from studytui.report.hypotheses import planned_sections
 from studytui.report.methods import methods
 from studytui.report.opening import cautions, opening
-from studytui.report.parts import has_parts, parts_overview
+from studytui.report.overview import has_parts, parts_overview, profile_parts
 from studytui.report.predictions import prediction_topics
-from studytui.report.profile import profile_parts
 from studytui.report.question import questions_of, task_of
 from studytui.report.sentences import players
 from studytui.report.sessions import only_bots, who
@@ -49,8 +48,6 @@ MOST_LINES = 50
 MOST_PROFILE_LINES = 70
 LONGEST_TITLE = 110
 MOST_DRAWINGS = 2
-MOST_TESTS = 300
-"""A table of more is left to --all."""
 
 FOR_MORE = Section(
     "",
@@ -65,7 +62,7 @@ FOR_EVERYTHING = Section(
     [
         Paragraph(
             "--all also tests the measures that are no headline ones, and adds fitted models, "
-            f"every figure and any table of over {MOST_TESTS} tests.",
+            f"every figure and any table of over {LONG_TABLE} tests.",
             "aside",
         )
     ],
@@ -88,7 +85,7 @@ def results_document(
         level = max(level, Level.EVERYTHING if selection.all_measures else Level.TESTS)
     cells = [cell for results in analysed for cell in results.cells]
     wanted = select_measures((cell.scoring for cell in cells), selection.measures)
-    warnings = selection.caveats()
+    warnings = list(selection.caveats())
     if store.purpose != "study":
         warnings.insert(0, f"This is {store.purpose} data, not a study's results.")
     if level >= Level.DETAILS and only_bots(cells):
@@ -294,7 +291,7 @@ def _tests(
 
     def parts() -> Iterator[Part]:
         resample(comparisons)
-        found: list[rows.Row] = []
+        found: list[Row] = []
         for heading, names in rows.by_heading(comparisons, has_conditions=has_conditions).items():
             found.append(Paragraph(heading, "strong"))
             for each, name in names.items():
@@ -310,7 +307,7 @@ def _tests(
         )
 
     if comparisons:
-        yield From(Level.EVERYTHING if len(comparisons) > MOST_TESTS else Level.TESTS, parts())
+        yield From(Level.EVERYTHING if len(comparisons) > LONG_TABLE else Level.TESTS, parts())
 
 
 def _tasks(cells: Sequence[Cell]) -> str:
@@ -326,7 +323,7 @@ def _title(analysed: Sequence[ParadigmResults], wanted: Sequence[Measure]) -> st
     if question and len(set(map(task_of, cells))) == 1:
         topic = f"{question.measure.title} in {topic}"
     # A player who had a partner in some parts is named once.
-    alone = {cell.population for cell in cells if player_in(cell) == cell.population}
-    cells = [c for c in cells if not c.part or c.population in alone or player_in(c) not in alone]
+    alone = {cell.population for cell in cells if cell.player == cell.population}
+    cells = [c for c in cells if not c.part or c.population in alone or c.player not in alone]
     whole = f"{topic}: {players([cell for cell in cells if cell.completed] or cells, most=2)}"
     return capitalised(whole if len(whole) <= LONGEST_TITLE else topic)

@@ -1,6 +1,6 @@
 """Words the answer of `studytui power`: how many units each of a plan's tests needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from studytui.core.errors import MOST_NAMES_LISTED, StudyError, suggest
 from studytui.core.population import HUMANS
 from studytui.core.scoring import Measure
 from studytui.core.text import counted
-from studytui.report.document import Document, Paragraph, TableRow, TextTable, Topic
+from studytui.report.document import Document, Paragraph, Row, TableRow, TextTable, Topic
 from studytui.report.hypotheses import SIDEDNESS
 from studytui.report.sessions import left_out, who
 from studytui.study.analysis_plan import AnalysisPlan
@@ -85,7 +85,7 @@ def _sized(plan: AnalysisPlan, hypothesis: Hypothesis, cells: Sequence[Cell]) ->
 def sizes_needed(tests: Sequence[Sized], family: int, goal: Goal, progress: Progress) -> Document:
     """`family` is the number of tests that Holm's correction is over."""
     goal = replace(goal, alpha=goal.alpha / family)
-    rows: list[TableRow | Paragraph] = []
+    rows: list[Row] = []
     together = False
     for hypothesis, measure, sources, planned_n in tests:
         size = f"within ±{hypothesis.margin:g}" if hypothesis.margin else f"by {goal.difference:g}"
@@ -118,26 +118,8 @@ def sizes_needed(tests: Sequence[Sized], family: int, goal: Goal, progress: Prog
     aim = f"For {goal.power:.0%} power at a p under {goal.alpha:.2g}"
     if family > 1:
         aim += f", the strictest that Holm's correction asks of {family} planned tests"
-    notes = {
-        f"n is for each population in each condition. Power is the share of {STUDIES:,} simulated "
-        "studies that support the hypothesis.": True,
-        f"The cautious n takes the SD at its {CAUTION:.0%} upper confidence limit.": True,
-        "Paired means that all means of a test come from the same people or their twins.": any(
-            len(each.sources) > 1 for each in tests
-        ),
-        "Pairing gains what it gained in these data.": together,
-        "Without ten pairs to go by, a pair's scores are taken to be unrelated.": not together,
-        "A test of equivalence takes the true difference to be 0.": any(
-            each.hypothesis.margin for each in tests
-        ),
-        "--difference is in each measure's own units, so size one at a time with --measure.": (
-            len({each.measure.name for each in tests}) > 1
-        ),
-        "People and models may vary more than bots.": any(cell.kind == "bot" for cell in cells),
-        "Add to the numbers for drop-outs and exclusions.": True,
-    }
     header = TableRow("", ["n", "power", "cautious", "planned" if tests[0].planned_n else ""])
-    reading = Paragraph(" ".join(note for note, applies in notes.items() if applies))
+    reading = Paragraph(" ".join(_reading(tests, cells, together)))
     return Document(
         [
             Paragraph(f"{aim}:", "strong"),
@@ -145,3 +127,24 @@ def sizes_needed(tests: Sequence[Sized], family: int, goal: Goal, progress: Prog
             Topic("Reading this", parts=[*left_out(cells), reading]),
         ]
     )
+
+
+def _reading(tests: Sequence[Sized], cells: Sequence[Cell], had_pairs: bool) -> Iterator[str]:
+    yield (
+        f"n is for each population in each condition. Power is the share of {STUDIES:,} simulated "
+        "studies that support the hypothesis. "
+        f"The cautious n takes the SD at its {CAUTION:.0%} upper confidence limit."
+    )
+    if any(len(each.sources) > 1 for each in tests):
+        yield "Paired means that all means of a test come from the same people or their twins."
+    if had_pairs:
+        yield "Pairing gains what it gained in these data."
+    else:
+        yield "Without ten pairs to go by, a pair's scores are taken to be unrelated."
+    if any(each.hypothesis.margin for each in tests):
+        yield "A test of equivalence takes the true difference to be 0."
+    if len({each.measure.name for each in tests}) > 1:
+        yield "--difference is in each measure's own units, so size one at a time with --measure."
+    if any(cell.kind == "bot" for cell in cells):
+        yield "People and models may vary more than bots."
+    yield "Add to the numbers for drop-outs and exclusions."

@@ -1,8 +1,8 @@
 """Tables and a figure of how well each predictor foresaw a population's choices."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import cycle
 from math import ceil, isnan, nan
 
 import numpy as np
@@ -11,13 +11,11 @@ from studytui.analysis.cells import Cell
 from studytui.analysis.predictions import CHANCE, FITTED, ChoiceSet, Prediction, choice_sets
 from studytui.core.text import counted
 from studytui.report.document import From, Level, Paragraph, Part, Plot, TableRow, TextTable, Topic
-from studytui.report.drawing import GREY, Estimate, Look, lines
-from studytui.report.figures import COLOURS, MARKERS
-from studytui.report.formatting import UNDEFINED, interval, number
+from studytui.report.drawing import GREY, Mark, lines
+from studytui.report.figures import look_at
+from studytui.report.formatting import SEVERAL, STEPS, UNDEFINED, interval, number
 from studytui.report.sessions import who
 
-MOST_ROWS_IN_BRIEF = 10
-ROUNDS_SHOWN = 6
 DECIMALS = 3
 FEWEST_FOR_A_BAND = 5
 """With fewer, a round's interval is so wide that it flattens every line in the figure."""
@@ -32,14 +30,16 @@ METHODS = (
 
 def prediction_topics(cells: Sequence[Cell]) -> Iterator[Part]:
     sets = [each for cell in cells for each in choice_sets(cell)]
-    is_long = sum(len(each.predictions) for each in sets) > MOST_ROWS_IN_BRIEF
+    # The last of each set is chance.
+    is_long = sum(len(each.predictions) - 1 for each in sets) > SEVERAL
     if is_long:
         yield Paragraph(
             "How well the shadows predict the choices is in --all and the report.", "aside"
         )
     for each in sets:
         scope = f"{counted(len(each.round), 'choice')} of {who(each.cell)} in {each.cell.protocol}"
-        overall = Topic("Predicting choices", scope, [_overall(each), _reading(each)])
+        reading = Paragraph(" ".join(_reading(each)), "aside")
+        overall = Topic("Predicting choices", scope, [_overall(each), reading])
         yield From(Level.DETAILS if is_long else Level.OPENING, [overall])
         yield From(Level.DETAILS, _details(each))
 
@@ -66,24 +66,28 @@ def _overall(choices: ChoiceSet) -> TextTable:
     return TextTable(TableRow("", ["NLL", "95% CI", "pseudo-R²", "lapse", "outside"]), rows)
 
 
-def _reading(choices: ChoiceSet) -> Paragraph:
-    predictions, alone = choices.predictions, choices.unit.max() == 0
-    lapses = any(not isnan(each.lapse_rate) for each in predictions)
-    has_model = any(not isnan(each.outside) for each in predictions)
-    said = {
+def _reading(choices: ChoiceSet) -> Iterator[str]:
+    yield (
         "NLL is the negative log-likelihood per choice, and lower is better. Pseudo-R² is 0 at "
-        "chance and 1 if perfect.": True,
-        "The learners were fitted to other sessions than those they predict.": any(
-            each.kind == FITTED for each in predictions
-        ),
-        "A predictor that rules options out is mixed with random choice at the lapse rate, "
-        "fitted to other sessions.": lapses and not alone,
-        "With nobody to hold out, the lapse rate is fitted to these choices.": lapses and alone,
-        "Outside is a model's mean probability of writing none of the options.": has_model,
-        f"Left out: {counted(choices.left_out, 'choice')} after the main rounds, which the "
-        "learners do not predict.": choices.left_out,
-    }
-    return Paragraph(" ".join(words for words, applies in said.items() if applies), "aside")
+        "chance and 1 if perfect."
+    )
+    if any(each.kind == FITTED for each in choices.predictions):
+        yield "The learners were fitted to other sessions than those they predict."
+    if any(not isnan(each.lapse_rate) for each in choices.predictions):
+        if choices.unit.max() == 0:
+            yield "With nobody to hold out, the lapse rate is fitted to these choices."
+        else:
+            yield (
+                "A predictor that rules options out is mixed with random choice at the lapse "
+                "rate, fitted to other sessions."
+            )
+    if any(not isnan(each.outside) for each in choices.predictions):
+        yield "Outside is a model's mean probability of writing none of the options."
+    if choices.left_out:
+        yield (
+            f"Left out: {counted(choices.left_out, 'choice')} after the main rounds, which the "
+            "learners do not predict."
+        )
 
 
 def _by_person(choices: ChoiceSet) -> list[Part]:
@@ -100,7 +104,7 @@ def _by_person(choices: ChoiceSet) -> list[Part]:
 
 def _by_round(choices: ChoiceSet) -> TextTable:
     last = int(choices.round.max())
-    size = ceil(last / ROUNDS_SHOWN)
+    size = ceil(last / STEPS)
     blocks = [(first, min(first + size - 1, last)) for first in range(1, last + 1, size)]
     within = [(choices.round >= first) & (choices.round <= end) for first, end in blocks]
     rows = [
@@ -113,11 +117,13 @@ def _by_round(choices: ChoiceSet) -> TextTable:
 
 def _figure(choices: ChoiceSet) -> Plot:
     points, cell = [], choices.cell
-    for each, colour, marker in zip(choices.predictions, cycle(COLOURS), cycle(MARKERS)):
-        look = Look(_name(each), GREY if each.kind == CHANCE else colour, marker)
+    for place, each in enumerate(choices.predictions):
+        look = look_at(place, _name(each))
+        if each.kind == CHANCE:
+            look = replace(look, colour=GREY)
         for step, (_, nll, _) in choices.by_round(each).items():
             ends = (nll.ci_low, nll.ci_high) if nll.n >= FEWEST_FOR_A_BAND else (nan, nan)
-            points.append(Estimate(cell.protocol, step, nll.value, ends, look))
+            points.append(Mark(cell.protocol, step, nll.value, ends, look))
     steps = {cell.protocol: "round"}
     return Plot(
         f"{cell.protocol} predicting {cell.population}",

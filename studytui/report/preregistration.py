@@ -14,8 +14,7 @@ from studytui.core.records import to_json
 from studytui.core.text import counted, printable
 from studytui.core.version import __version__
 from studytui.report.hypotheses import SIDEDNESS, prediction, when
-from studytui.report.methods import how_tested
-from studytui.report.procedure import KINDS_IN_WORDS
+from studytui.report.methods import KINDS_IN_WORDS, how_tested
 from studytui.study.analysis_plan import AnalysisPlan
 from studytui.tasks.protocol import TaskProtocol
 
@@ -51,11 +50,12 @@ def _hypotheses(plan: AnalysisPlan) -> Iterator[str]:
         yield f"   Measure: `{measure.name}`. {measure.description.rstrip('.')}."
         within = f" of equivalence within ±{each.margin:g}" if each.margin else ""
         yield f"   Test: {SIDEDNESS[each.expect]}{within}."
-    yield how_tested(
+    tests = how_tested(
         [plan.measure_of(each) for each in plan.hypotheses],
         [paradigm_of(each).scoring(each) for each in plan.protocols.values()],
         is_one_sided=any(each.expect != "different" for each in plan.hypotheses),
     )
+    yield " ".join(tests)
     yield (
         f"A hypothesis is supported if its p is under {ALPHA:g} after Holm's correction over "
         f"{counted(len(plan.hypotheses), 'planned test')}. A test that cannot be run still counts "

@@ -4,23 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from math import prod
 
 from studytui.analysis.cells import Cell, MeanCurve
 from studytui.analysis.comparison import POPULATION, Comparison, are_comparable
 from studytui.analysis.layouts import Layout
+from studytui.analysis.likeness import StimulusMeans
 from studytui.analysis.results import ParadigmResults
 from studytui.analysis.selection import grouped
-from studytui.analysis.stimuli import Profile
 from studytui.core.scoring import Measure
+from studytui.report.formatting import SEVERAL
 from studytui.report.tables import curves_by_name, is_defined
 from studytui.study.hypotheses import PROTOCOL
-
-MOST_DIFFERENCES = 8
-"""Of effects, and of gaps between populations. Differences between two such get half as many."""
-MOST_CONDITIONS = 8
-"""With more combinations of levels, the means are given for one factor at a time."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,8 @@ class Question:
     def findings(self, measure: Measure) -> list[Comparison]:
         """Effects, interactions, gaps, and whose effect is larger. None is picked for its size.
 
-        Each factor's first level is set against its others.
+        Each factor's first level is set against its others. Differences between two differences
+        get half as many rows.
         """
         own = [each for each in self.comparisons(measure) if self._is_finding(each)]
         kinds = grouped(own, lambda each: (POPULATION in each.between, len(each.between)))
@@ -60,7 +57,7 @@ class Question:
             # Every population gets its say on one effect before any gets it on the next.
             effects = grouped(alike, lambda each: tuple(each.between.items()))
             first = [each for same in effects.values() for each in same]
-            chosen += first[: MOST_DIFFERENCES // factors]
+            chosen += first[: SEVERAL // factors]
         return chosen
 
     def comparisons(self, measure: Measure) -> list[Comparison]:
@@ -75,13 +72,13 @@ class Question:
 
     @cached_property
     def means(self) -> dict[str, list[Comparison | None]]:
-        """By condition, each population's."""
+        """By condition, each population's. Of many conditions, by one factor at a time."""
         layout = self.layout
         factors = {f: own for f, own in layout.factors.items() if f not in layout.nuisance}
         factors = factors or dict(layout.factors)
         if not layout.base:
             conditions = [{PROTOCOL: protocol} for protocol in self.by_protocol]
-        elif len(factors) > 1 and prod(map(len, factors.values())) <= MOST_CONDITIONS:
+        elif len(factors) > 1 and prod(map(len, factors.values())) <= SEVERAL:
             combined = product(*factors.values())
             conditions = [dict(zip(factors, own, strict=True)) for own in combined]
         else:
@@ -95,9 +92,9 @@ class Question:
         }
 
     @property
-    def profiles(self) -> list[Profile]:
+    def stimulus_means(self) -> list[StimulusMeans]:
         """Those that are set against people's."""
-        every = self.results.profiles
+        every = chain(*self.results.stimulus_means)
         return [each for each in every if each.beside_people and each.cells[0] in self.cells]
 
     @property

@@ -1,4 +1,4 @@
-"""A comparison as a row of a table and as APA text, and the one table that holds such rows."""
+"""A mean, a comparison or a correlation as a row and as APA text, and the table of such rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -6,17 +6,17 @@ from math import isinf, isnan
 
 from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import POPULATION, Comparison, has_chance
+from studytui.analysis.correlations import Correlation
 from studytui.analysis.differences import Test
 from studytui.analysis.selection import grouped
 from studytui.analysis.statistics import ALPHA, Summary
 from studytui.core.scoring import Measure
 from studytui.core.text import listed
-from studytui.report.document import Paragraph, TableRow, TextTable
+from studytui.report.document import Paragraph, Row, TableRow, TextTable
 from studytui.report.formatting import decimals_for, interval, named, number, p_phrase, p_value
 from studytui.study.hypotheses import CHANCE, PROTOCOL
 
-COLUMNS = ("test", "n", "M", "diff", "95% CI", "SD", "chance", "d", "p", "p adj", "verdict")
-Row = TableRow | Paragraph
+COLUMNS = ("test", "n", "M", "diff", "rho", "95% CI", "SD", "chance", "d", "p", "p adj", "verdict")
 
 
 def row(name: str, entries: Mapping[str, str], apa: str = "") -> TableRow:
@@ -45,7 +45,7 @@ def mean_rows(
     """`test` is against chance."""
     summary = cell.summary(measure.name)
     entries = {"n": f"{summary.n:,}", "M": number(summary.mean, decimals)}
-    entries |= {"95% CI": interval(summary.ci_low, summary.ci_high, decimals)}
+    entries |= {"95% CI": interval(*summary.interval, decimals)}
     entries["SD"], apa = number(summary.sd, decimals), mean_in_apa(summary, decimals)
     if has_chance(cell, measure):
         entries["chance"] = number(cell.summary(measure.chance_name).mean, decimals)
@@ -63,16 +63,31 @@ def comparison_rows(
 ) -> Iterator[Row]:
     result, decimals = comparison.result, decimals_in(comparison)
     sizes = [result.count_units(1), result.count_units(-1)]
-    is_two_groups = result.design == "independent" and len(comparison.weights) == 2 and all(sizes)
-    entries = {
-        "n": "/".join(f"{n:,}" for n in (sizes if is_two_groups else [result.count_units()]))
-    }
-    entries |= {column: number(result.value, decimals), "verdict": verdict}
-    entries["95% CI"] = interval(*result.interval, decimals)
+    if not (result.design == "independent" and len(comparison.weights) == 2 and all(sizes)):
+        sizes = [result.count_units()]
+    entries = {"n": "/".join(f"{n:,}" for n in sizes), column: number(result.value, decimals)}
+    entries |= {"95% CI": interval(*result.interval, decimals), "verdict": verdict}
     if comparison.family:
         entries |= _tested(comparison)
     yield row(name, entries, in_apa(comparison) + _equivalence_in_apa(comparison, decimals))
     yield from _equivalence(comparison, decimals)
+
+
+def correlation_row(found: Correlation) -> TableRow:
+    rho, ends = number(found.rho), interval(found.ci_low, found.ci_high)
+    entries = {"n": f"{found.n:,}", "rho": rho, "95% CI": ends}
+    entries |= {"p": p_value(found.p), "p adj": p_value(found.p_adjusted)}
+    apa = [f"Spearman's rho({found.n - 2}) = {rho}"]
+    if not isnan(found.ci_low):
+        apa.append(f"95% CI {ends}")
+    apa += [p_phrase(found.p), f"adjusted {p_phrase(found.p_adjusted)}"]
+    return row(f"{found.a.title} with {found.b.title}", entries, ", ".join(apa))
+
+
+def under(heading: str, rows: Iterable[Row]) -> list[Row]:
+    """The rows below their heading, or nothing if there are none."""
+    found = list(rows)
+    return [Paragraph(heading, "strong"), *found] if found else []
 
 
 def other_tests(comparison: Comparison) -> Iterator[Paragraph]:
@@ -160,13 +175,12 @@ def statistic(comparison: Comparison, margin: float | None) -> str:
 
 
 def mean_in_apa(summary: Summary, decimals: int) -> str:
-    parts = {
-        f"M = {number(summary.mean, decimals)}": summary.mean,
-        f"SD = {number(summary.sd, decimals)}": summary.sd,
-        f"95% CI {interval(summary.ci_low, summary.ci_high, decimals)}": summary.ci_low,
-        f"n = {summary.n:,}": summary.n,
-    }
-    return ", ".join(words for words, value in parts.items() if not isnan(value))
+    parts = [] if isnan(summary.mean) else [f"M = {number(summary.mean, decimals)}"]
+    if not isnan(summary.sd):
+        parts.append(f"SD = {number(summary.sd, decimals)}")
+    if not isnan(summary.ci_low):
+        parts.append(f"95% CI {interval(*summary.interval, decimals)}")
+    return ", ".join([*parts, f"n = {summary.n:,}"])
 
 
 def reading(comparisons: Iterable[Comparison]) -> str:
@@ -181,8 +195,7 @@ def reading(comparisons: Iterable[Comparison]) -> str:
 
 
 def decimals_of(measure: Measure, cells: Iterable[Cell]) -> int:
-    summaries = (cell.summary(measure.name) for cell in cells)
-    return decimals_for((each.ci_low, each.ci_high) for each in summaries)
+    return decimals_for(cell.summary(measure.name).interval for cell in cells)
 
 
 def decimals_in(comparison: Comparison) -> int:

@@ -7,21 +7,18 @@ from math import isnan, prod
 from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import POPULATION, Comparison
 from studytui.analysis.layouts import Layout, spread_of
+from studytui.analysis.likeness import StimulusMeans
 from studytui.analysis.selection import grouped
 from studytui.analysis.statistics import ALPHA
-from studytui.analysis.stimuli import Profile
 from studytui.catalog import paradigm_of
 from studytui.core.population import HUMANS
 from studytui.core.text import counted, listed
 from studytui.report.document import Claim, Paragraph
-from studytui.report.formatting import capitalised, interval, number, p_phrase
+from studytui.report.formatting import FEW, capitalised, interval, number, p_phrase
 from studytui.report.question import Question, task_of
 from studytui.report.rows import decimals_in, decimals_of
 from studytui.report.sessions import only_bots
 from studytui.study.hypotheses import PROTOCOL
-
-MOST_NAMED = 4
-"""Of the things that one sentence would list."""
 
 UNCLEAR = "no clear difference"
 NOT_THE_SAME = "“No clear difference” does not mean “the same”: the data leave it open."
@@ -35,17 +32,18 @@ _NOUNS = {"llm": "model", "bot": "bot", "mixed": "mixed team"}
 def opening_sentences(question: Question, *, brief: bool) -> Iterator[Paragraph]:
     """`brief` leaves the descriptions out, and all but two findings to the table."""
     yield Paragraph(f"{who_played(question)} {_what_was_measured(question)}")
-    if len(question.by_protocol) < MOST_NAMED and not (question.layout.base or brief):
+    if len(question.by_protocol) < FEW and not (question.layout.base or brief):
         for name, (cell, *_) in question.by_protocol.items():
             if description := cell.stored.protocol.description:
                 yield Paragraph(f"{name} – {description}", "aside", indent=1)
     findings = question.findings(question.measure)
+    told = findings[:2] if brief else findings
     said: list[Paragraph] = []
-    for each in findings[:2] if brief else findings:
+    for each in told:
         said += [_finding(question, each), *_robustness(question, each)]
     said += _companion(question, findings)
     said += _against_chance(question) if findings else _means(question)
-    said += [_likeness(question, each) for each in question.profiles[:MOST_NAMED]]
+    said += [_likeness(question, each) for each in question.stimulus_means[:FEW]]
     said += [*_too_few(question), *_along_chains(question)]
     yield from (replace(each, text=capitalised(each.text)) for each in said)
     if any("no clear" in each.text for each in said):
@@ -54,7 +52,7 @@ def opening_sentences(question: Question, *, brief: bool) -> Iterator[Paragraph]
         yield Paragraph(PARTIAL, "warning")
 
 
-def players(cells: Sequence[Cell], most: int = MOST_NAMED) -> str:
+def players(cells: Sequence[Cell], most: int = FEW) -> str:
     """Such as "people, the model llama3.2 and 5 bots". It names `most` of a kind."""
     named = []
     for kind, own in grouped(cells, lambda cell: cell.kind).items():
@@ -77,11 +75,11 @@ def who_played(question: Question) -> str:
     cells = [cell for cell in layout.cells if cell.protocol in protocols]
     if layout.base:
         factors = [
-            f"{name} ({', '.join(own) if len(own) <= MOST_NAMED else f'{len(own)} levels'})"
+            f"{name} ({', '.join(own) if len(own) <= FEW else f'{len(own)} levels'})"
             for name, own in layout.factors.items()
         ]
         where = f": {layout.base}, by {listed(factors)}"
-    elif len(protocols) < MOST_NAMED:
+    elif len(protocols) < FEW:
         where = f", in the protocol{'s' if protocols[1:] else ''} {listed(protocols)}"
     else:
         where = f", in {len(protocols)} protocols"
@@ -218,7 +216,9 @@ def _robustness(question: Question, comparison: Comparison) -> Iterator[Paragrap
 
 def _companion(question: Question, findings: Sequence[Comparison]) -> Iterator[Claim]:
     """Only where it tells another story. The table has the rest."""
-    for other in question.findings(question.companion) if question.companion else []:
+    if not question.companion:
+        return
+    for other in question.findings(question.companion):
         same = (each for each in findings if each.weights == other.weights)
         if any(each.direction != other.direction for each in same):
             claim = _finding(question, other)
@@ -231,14 +231,14 @@ def _means(question: Question) -> Iterator[Paragraph]:
     places = {cell: layout.levels[cell] for cell in question.cells}
     if layout.base:
         places = {own[0]: {POPULATION: name} for name, own in question.by_population.items()}
-    for cell in list(places)[:MOST_NAMED]:
+    for cell in list(places)[:FEW]:
         mean = layout.compare(measure, {}, places[cell])
         if not mean or (summary := mean.as_mean()).n < 2:
             continue
         decimals = decimals_in(mean)
         where = _over(layout, mean) if layout.base else _where(question, cell)
         words = f"{_name(question, cell)} scored {number(summary.mean, decimals)}{where}"
-        evidence = f"95% CI {interval(summary.ci_low, summary.ci_high, decimals)}"
+        evidence = f"95% CI {interval(*summary.interval, decimals)}"
         test = question.results.chance_test(cell, measure)
         if test and test.is_tested and not layout.base:
             way = {1: "above", -1: "below", 0: f"with {UNCLEAR} from"}[test.direction]
@@ -250,7 +250,7 @@ def _means(question: Question) -> Iterator[Paragraph]:
 
 
 def _against_chance(question: Question) -> Iterator[Claim]:
-    if question.layout.base or len(question.by_protocol) >= MOST_NAMED:
+    if question.layout.base or len(question.by_protocol) >= FEW:
         return
     wording = {
         1: "scored above chance",
@@ -270,12 +270,12 @@ def _against_chance(question: Question) -> Iterator[Claim]:
             yield Claim(f"in {listed(protocols)}, {words}" if question.has_conditions else words)
 
 
-def _likeness(question: Question, profile: Profile) -> Claim:
-    assert profile.people
-    (r, low, high), ceiling = profile.r, profile.people.ceiling
-    who, people = (_name(question, each.cells[0]) for each in (profile, profile.people))
-    over = f"over the {len(profile.beside_people):,} {profile.stimuli.label}"
-    over += "" if question.layout.base else _where(question, profile.cells[0])
+def _likeness(question: Question, means: StimulusMeans) -> Claim:
+    assert means.people
+    (r, low, high), ceiling = means.r, means.people.ceiling
+    who, people = (_name(question, each.cells[0]) for each in (means, means.people))
+    over = f"over the {len(means.beside_people):,} {means.stimuli.label}"
+    over += "" if question.layout.base else _where(question, means.cells[0])
     if isnan(r):
         return Claim(f"{over}, {who} and {people} have too few different means to be correlated")
     if low * high <= 0:
@@ -302,7 +302,7 @@ def _too_few(question: Question) -> list[Claim]:
             sentences.append(f"{scored}, but one {unit} is too few for a test")
         elif not summary.n:
             sentences.append(f"there is no score yet for {_name(question, cell)}{where}")
-    if len(sentences) >= MOST_NAMED:
+    if len(sentences) >= FEW:
         return [
             Claim(f"{len(sentences)} scores rest on one observation or none, too few for a test")
         ]
@@ -311,7 +311,7 @@ def _too_few(question: Question) -> list[Claim]:
 
 def _along_chains(question: Question) -> list[Claim]:
     decimals, moves = decimals_of(question.measure, question.cells), []
-    for cell, mean in list(question.generations.items())[:MOST_NAMED]:
+    for cell, mean in list(question.generations.items())[:FEW]:
         steps = [(s, p) for s, p in zip(mean.curve.steps, mean.points, strict=True) if p.n]
         if len(steps) > 1:
             (first, start), (last, end) = steps[0], steps[-1]
@@ -341,13 +341,13 @@ def _where(question: Question, cell: Cell) -> str:
 def _over(layout: Layout, mean: Comparison) -> str:
     """The conditions that a mean in a study with factors rests on."""
     if len(mean.weights) == 1:
-        return f" in {next(iter(mean.weights)).protocol}"
+        return f" in {mean.cell.protocol}"
     if layout.is_partial(mean):
         return f" over the {len(mean.weights):,} conditions that have a score"
     return " over all conditions"
 
 
 def _some(names: Sequence[str]) -> str:
-    if len(names) <= MOST_NAMED:
+    if len(names) <= FEW:
         return listed(names)
-    return listed([*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} others"])
+    return listed([*names[: FEW - 1], f"{len(names) - FEW + 1} others"])

@@ -3,8 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from studytui.analysis.cells import Cell
-from studytui.analysis.exclusions import EXCLUDED, LEFT_OUT, REASONS
+from studytui.analysis.cells import EXCLUDED, LEFT_OUT, REASONS, Cell
 from studytui.analysis.selection import grouped
 from studytui.core.context_loss import AFTER_LOSS, DROPPED
 from studytui.core.events import UNFINISHED, Completed, Failed

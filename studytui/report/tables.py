@@ -9,8 +9,18 @@ from studytui.analysis.selection import grouped
 from studytui.core.protocol import Published
 from studytui.core.scoring import Curve, Finding, Grid, Measure
 from studytui.report import rows
-from studytui.report.document import Paragraph, Part, SideBySide, TableRow, TextTable, Tone, Topic
+from studytui.report.document import (
+    Paragraph,
+    Part,
+    Row,
+    SideBySide,
+    TableRow,
+    TextTable,
+    Tone,
+    Topic,
+)
 from studytui.report.formatting import (
+    STEPS,
     capitalised,
     decimals_for,
     grid_numbers,
@@ -20,8 +30,6 @@ from studytui.report.formatting import (
     number,
 )
 from studytui.report.sessions import who
-
-MOST_STEPS = 6
 
 
 def measure_tables(cells: Sequence[Cell], measures: Sequence[Measure]) -> Iterator[Topic]:
@@ -63,15 +71,15 @@ def published_row(name: str, entry: Published, measure: Measure) -> TableRow:
 def curve_table(means: Mapping[Cell, MeanCurve]) -> Topic:
     """At a few evenly spaced steps."""
     curve = next(iter(means.values())).curve
-    shown = {ceil(i * len(curve.steps) / (MOST_STEPS - 1)) - 1 for i in range(1, MOST_STEPS)}
+    shown = {ceil(i * len(curve.steps) / (STEPS - 1)) - 1 for i in range(1, STEPS)}
     shown.add(min(at for mean in means.values() for at, p in enumerate(mean.points) if p.n))
     steps = sorted(shown)
-    decimals = decimals_for((p.ci_low, p.ci_high) for mean in means.values() for p in mean.points)
+    decimals = decimals_for(p.interval for mean in means.values() for p in mean.points)
     lines = []
     for cell, mean in means.items():
         points = [mean.points[step] for step in steps]
         lines.append(TableRow(cell.population, [number(point.mean, decimals) for point in points]))
-        ends = [interval(point.ci_low, point.ci_high, decimals) for point in points]
+        ends = [interval(*point.interval, decimals) for point in points]
         lines.append(TableRow("95% CI", ends, "aside", indent=1))
         if mean.chance:
             levels = [number(mean.chance[step], decimals) for step in steps]
@@ -87,7 +95,7 @@ def finding_tables(findings: Mapping[str, Sequence[Finding]]) -> Iterator[Topic]
     """`findings` is by the words that say whose they are."""
     owned = [(owner, finding) for owner, own in findings.items() for finding in own]
     for title, alike in grouped(owned, lambda each: each[1].title).items():
-        lines: list[TableRow | Paragraph] = []
+        lines: list[Row] = []
         for owner, finding in alike:
             lines.append(Paragraph(owner, "strong"))
             for each in finding.estimates:
