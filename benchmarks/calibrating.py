@@ -24,9 +24,8 @@ from studytui.analysis.power import Goal, Pilot, units_needed
 from studytui.analysis.resampling import bootstrap_intervals, permutation_ps
 from studytui.analysis.results import choose_cells
 from studytui.analysis.selection import EVERYTHING
-from studytui.analysis.statistics import ALPHA, Sample, holm
+from studytui.analysis.statistics import ALPHA, Sample, Term, holm
 from studytui.analysis.units import Origin, Origins, number_units
-from studytui.analysis.weighted import Term
 from studytui.store.database import Store
 from studytui.toolkit.arrays import mean_by_unit
 

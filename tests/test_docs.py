@@ -17,7 +17,7 @@ import pytest
 
 from studytui.catalog import find_file, load_protocol
 from studytui.core.settings_file import read_toml
-from studytui.report.saving import FORMATS
+from studytui.report.html import FORMATS
 from studytui.study.file import is_study, parse_study
 from tests.scripted_front_end import STOP, ScriptedFrontEnd, last_option
 

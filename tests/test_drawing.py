@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from studytui.report import drawing
-from studytui.report.drawing import Estimate, Look
+from studytui.report.drawing import Look, Mark
 
 LLAMA = Look("meta-llama/Llama-4-Maverick-Instruct-Turbo@0.7", "black")
 OTHER = Look("other", "red", "s")
@@ -14,16 +14,16 @@ def marks(axes, marker):
 
 
 def test_a_legend_breaks_a_long_name_between_its_parts():
-    drawing.lines(figure := Figure(), [Estimate("a", 1, 1, (0, 2), LLAMA)], {"a": "round"})
+    drawing.lines(figure := Figure(), [Mark("a", 1, 1, (0, 2), LLAMA)], {"a": "round"})
     (label,) = figure.legends[0].get_texts()
     assert label.get_text() == "meta-llama/Llama-4-Maverick-\nInstruct-Turbo@0.7"
 
 
 def test_each_estimate_lies_on_its_own_row_also_where_a_panel_lacks_one():
     estimates = [
-        Estimate("left", "x", 1, (0, 2), heading="first"),
-        Estimate("left", "x", 2, (0, 3), heading="second"),
-        Estimate("right", "x", 3, (0, 4), heading="second"),
+        Mark("left", "x", 1, (0, 2), heading="first"),
+        Mark("left", "x", 2, (0, 3), heading="second"),
+        Mark("right", "x", 3, (0, 4), heading="second"),
     ]
     drawing.intervals(figure := Figure(), estimates)
     left, right = figure.axes

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from studytui.report.saving import FORMATS
+from studytui.report.html import FORMATS
 from tests.helpers import read_csv, unwrapped
 from tests.lab_helpers import LAB
 from tests.mock_server import completion

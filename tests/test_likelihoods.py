@@ -12,7 +12,7 @@ import pytest
 import studytui
 from studytui.agents.samples import sample_sessions
 from studytui.agents.shadow import is_asked_of_shadows
-from studytui.analysis.lapses import fit_lapse_rate, with_lapses
+from studytui.analysis.predictions import fit_lapse_rate, with_lapses
 from studytui.catalog import find_bots, paradigm_of
 from studytui.core.answers import Choice
 from studytui.toolkit.bots import RandomBot, highest_beta_draw, highest_normal_draw

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from studytui.analysis.results import analyse
 from studytui.analysis.selection import Selection
-from studytui.report.procedure import procedure
+from studytui.report.methods import procedure
 from studytui.store.database import Store
 from tests.helpers import make_protocol, record_person
 
@@ -23,7 +23,7 @@ items = [{{ name = "risk", question = "What now?", options = ["Stay", "Sail"], s
 def methods():
     with Store(Path("participants.db")) as store, store.snapshot():
         (results,) = analyse(store, Selection())
-        return [each.text for each in procedure(results.cells, rules_apply=True)]
+        return [each.text for each in procedure(results)]
 
 
 def test_variants_follow_one_procedure_and_another_task_has_its_own(cli):

@@ -5,8 +5,7 @@ import pytest
 
 from studytui.analysis import power
 from studytui.analysis.power import Goal, Pilot, simulated_power, units_needed
-from studytui.analysis.statistics import Sample
-from studytui.analysis.weighted import Term
+from studytui.analysis.statistics import Sample, Term
 from tests.helpers import write_protocol
 
 VALUES = np.random.default_rng(0).normal(size=2000)

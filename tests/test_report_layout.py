@@ -13,9 +13,8 @@ from playwright.sync_api import sync_playwright
 from studytui.agents.bot import BotParticipant
 from studytui.catalog import find_paradigm
 from studytui.core.population import Population
-from studytui.report.copying import apa_sentences, apa_table
+from studytui.report.copying import PACKAGES, apa_sentences, apa_table, latex_table
 from studytui.report.document import Paragraph, TableRow, TextTable
-from studytui.report.latex import PACKAGES, latex_table
 from tests.helpers import make_protocol, record_bots, record_sessions, studytui
 
 GREEK = "Ελένη Παπαδοπούλου ΐ ΑΩ β=0.1"

@@ -7,8 +7,7 @@ from scipy import stats
 
 from studytui.analysis.differences import Difference
 from studytui.analysis.resampling import bootstrap_intervals, permutation_ps, wilcoxon_p
-from studytui.analysis.statistics import Sample, benjamini_hochberg, holm, summarise
-from studytui.analysis.weighted import Term
+from studytui.analysis.statistics import Sample, Term, benjamini_hochberg, holm, summarise
 from studytui.extending import Jackknife
 
 RNG = np.random.default_rng(0)

@@ -17,7 +17,6 @@ from studytui.analysis.resampling import wilcoxon_p
 from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR, Sample, Term, t_interval
 from studytui.core.scoring import Floats, Ints
 from studytui.study.hypotheses import Expectation
-from studytui.toolkit import arrays
 
 SKEWED = 0.5
 """With less skewness than this, a one-sided test is the plain t test."""
@@ -91,7 +90,8 @@ class Difference:
     @property
     def sd_within(self) -> float:
         """The root mean square of the cells' SDs."""
-        return sqrt(arrays.mean(sample.sd**2 for _, sample in self.terms if sample.n > 1))
+        variances = [sample.sd**2 for _, sample in self.terms if sample.n > 1]
+        return sqrt(sum(variances) / len(variances)) if variances else 0.0
 
     @property
     def effect_size(self) -> float:

@@ -29,7 +29,7 @@ from studytui.store.sessions import (
     read_seats,
 )
 from studytui.store.visits import demographics_by_person, lobby_check_answers
-from studytui.study.lobby_settings import LobbySettings
+from studytui.study.lab_settings import LobbySettings
 
 
 class Screen(Row):

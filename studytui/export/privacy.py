@@ -18,7 +18,7 @@ from studytui.store.typed_text import (
     texts_of,
 )
 from studytui.store.visits import demographics_by_person
-from studytui.study.own_words import answers_in_own_words
+from studytui.study.lab_settings import answers_in_own_words
 
 MODELS_WORDS = {
     Call.type: ("reply", "reasoning", "tool_call", "echo", "objection"),
