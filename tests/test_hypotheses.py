@@ -10,8 +10,7 @@ from scipy import stats
 import studytui
 from studytui.analysis import power
 from studytui.analysis.power import Goal, Pilot, simulated_power, units_needed
-from studytui.analysis.statistics import Sample
-from studytui.analysis.weighted import Term
+from studytui.analysis.statistics import Sample, Term
 from tests.helpers import make_protocol, read_csv, record_bots, unwrapped, write_protocol
 
 HEAD = 'protocols = ["short.toml"]\nn = 8\nbots = ["greedy", "random"]\n'
