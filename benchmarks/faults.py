@@ -24,26 +24,34 @@ from measuring import HERE
 
 sys.path.insert(0, str(HERE.parent))
 import faults_files as files
+import faults_serving as serving
 import faults_sessions as sessions
 from faults_launching import Launcher, import_ahead
-from faults_migration import Migration
+from faults_migration import Migration, MigrationFrom2
 from faults_scenario import Scenario
-from faults_serving import Serve, ServeGames, ServeParts
 from faults_terminal import has_database_open, until
 from faults_training import Training
 
 # The slowest come first, so that none is left to run alone at the end.
 WRITERS = {
-    "serve-games": ServeGames,
+    "serve-games": serving.ServeGames,
+    "serve-talk": serving.ServeTalk,
     "train": Training,
     "play-protocol": sessions.Play,
     "play-study": sessions.PlayStudy,
+    "play-task": sessions.PlayTask,
+    "serve-talk-model": serving.ServeTalkWithModel,
     "run-hiring": sessions.Run,
     "run-ingroup": sessions.RunIngroup,
     "run-chain": sessions.RunChain,
-    "serve": Serve,
-    "serve-parts": ServeParts,
-    "migrate": Migration,
+    "run-parts": sessions.RunParts,
+    "run-talk": sessions.RunTalk,
+    "run-task": sessions.RunTask,
+    "serve": serving.Serve,
+    "serve-parts": serving.ServeParts,
+    "serve-task": serving.ServeTask,
+    "migrate-1": Migration,
+    "migrate-2": MigrationFrom2,
     "import": files.Import,
     "merge": files.Merge,
     "export": files.Export,
@@ -62,12 +70,25 @@ PLANTS = (
     ("late_commit", "serve", ["lost"]),
     ("repeat_on_resume", "serve", ["doubled", "unverified"]),
     ("late_commit", "serve-parts", ["lost"]),
+    ("forget_parts", "serve-parts", ["doubled"]),
+    ("late_commit", "run-parts", ["lost"]),
+    ("repeat_on_resume", "run-parts", ["doubled", "unverified"]),
+    ("late_commit", "play-task", ["lost"]),
+    ("late_commit", "serve-task", ["lost"]),
+    ("late_commit", "run-task", ["lost"]),
+    ("repeat_on_resume", "run-task", ["doubled", "unverified"]),
+    ("late_commit", "run-talk", ["lost"]),
+    ("repeat_on_resume", "run-talk", ["doubled", "unverified"]),
+    ("rewind_game", "serve-talk", ["lost"]),
+    ("repeat_in_game", "serve-talk", ["doubled", "unverified"]),
+    ("rewind_game", "serve-talk-model", ["lost"]),
     ("rewind_game", "serve-games", ["lost"]),
     ("repeat_in_game", "serve-games", ["doubled", "unverified"]),
     ("late_commit", "train", ["lost"]),
     ("repeat_on_resume", "train", ["doubled", "unverified"]),
     ("unseeded_training", "train", ["partial"]),
-    ("migrate_in_steps", "migrate", ["lost", "unverified", "partial"]),
+    ("migrate_in_steps", "migrate-1", ["lost", "unverified", "partial"]),
+    ("migrate_in_steps", "migrate-2", ["lost", "unverified", "partial"]),
     ("piecemeal", "import", ["partial"]),
     ("in_place", "export", ["partial"]),
 )
@@ -271,7 +292,10 @@ def main() -> None:
     if asked.kills:
         each = ceil(asked.kills / len(cases))
     plan = [Series(name, fault, each, asked.seed, bug, harms) for bug, name, harms in cases]
+    state = tempfile.TemporaryDirectory()
     os.environ.update(
+        # Keeps the record of chosen task files out of the user's own.
+        XDG_STATE_HOME=state.name,
         TERM="xterm-256color",
         # For the process that does the imports ahead.
         PYTHONPATH=os.pathsep.join(map(str, (HERE, HERE.parent))),
@@ -283,7 +307,11 @@ def main() -> None:
     started, overall, unexpected = time.monotonic(), Counter(), []
     # Training has a worker of its own, so that torch is loaded once and weighs on nothing else.
     spawn = get_context("spawn")
-    with ProcessPoolExecutor(asked.jobs, spawn) as pool, ProcessPoolExecutor(1, spawn) as trainer:
+    with (
+        state,
+        ProcessPoolExecutor(asked.jobs, spawn) as pool,
+        ProcessPoolExecutor(1, spawn) as trainer,
+    ):
         running = {
             (trainer if series.command == "train" else pool).submit(measure, series): series
             for series in plan

@@ -1,12 +1,8 @@
-"""Two ways to start studytui on a terminal: afresh, or from a process that has done the imports.
-
-Imports take longer than the work that a kill is aimed at, and touch no file of the user's.
-"""
+"""Two ways to start studytui on a terminal: afresh, or from a process that has done the imports."""
 
 import gc
 import multiprocessing
 import os
-import pkgutil
 import signal
 import subprocess
 import sys
@@ -17,7 +13,6 @@ from pathlib import Path
 from faults_plants import BUGS
 from measuring import STUDYTUI
 
-import studytui
 from studytui.__main__ import start
 
 TRAINING_MODULE = "studytui.paradigms.preferences.writer"
@@ -27,8 +22,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 
 def import_ahead(more: Sequence[str]) -> None:
     """Only a call before the process's first `Forked` has an effect."""
-    ours = {each.name for each in pkgutil.walk_packages(studytui.__path__, "studytui.")}
-    _FORKS.set_forkserver_preload(["faults", *sorted(ours - {TRAINING_MODULE}), *more])
+    _FORKS.set_forkserver_preload(["faults", "faults_ahead", *more])
 
 
 class Forked:

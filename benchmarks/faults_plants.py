@@ -16,6 +16,7 @@ from studytui.store import (
     database,
     event_log,
     imports,
+    migrating,
     recorder,
     shared_log,
 )
@@ -43,21 +44,30 @@ def repeat_on_resume() -> None:
 
 
 def repeat_in_game() -> None:
-    """A game that is taken up again logs its latest hire once more."""
+    """A game that is taken up again logs its latest hire or message once more."""
     _before_a_game(
         lambda store, id_: event_log.append_events(store, id_, _latest_choice(store, id_))
     )
 
 
 def rewind_game() -> None:
-    """A game that is taken up again forgets its latest piece of advice, and all after it."""
+    """A game that is taken up again forgets its latest advice or message, and all after it."""
 
     def rewind(store: database.Store, session: str) -> None:
-        advice = "SELECT max(seq) - 1 FROM events WHERE session = ?1 AND type = 'recommendation'"
+        said = "type IN ('recommendation', 'message')"
+        advice = f"SELECT max(seq) - 1 FROM events WHERE session = ?1 AND {said}"
         store.db.execute(f"DELETE FROM events WHERE session = ?1 AND seq >= ({advice})", [session])
         event_log.renew_checksum(store, session)
 
     _before_a_game(rewind)
+
+
+def forget_parts() -> None:
+    """A server that starts again forgets which sessions the unfinished parts of visits had."""
+    if Path("participants.db").exists():
+        with database.Store(Path("participants.db")) as store, store.writing() as db:
+            unfinished = "SELECT id FROM sessions WHERE status = 'unfinished'"
+            db.execute(f"UPDATE visit_parts SET session = '' WHERE session IN ({unfinished})")
 
 
 def migrate_in_steps() -> None:
@@ -66,8 +76,8 @@ def migrate_in_steps() -> None:
     def migrate(store: database.Store, _: str) -> None:
         run = store.db.conn.executescript
         run("CREATE TEMP TABLE aside AS SELECT * FROM events; DELETE FROM events")
-        for script in sorted(Path(database.__file__).with_name("schema").glob("002_*.sql")):
-            run(script.read_text(encoding="utf-8"))
+        for step in migrating.migrations.pending(store.db):
+            step.fn(store.db)
         run("INSERT INTO events SELECT * FROM aside")
 
     database.Store._migrate = migrate
@@ -113,7 +123,8 @@ def in_place() -> None:
 
 
 def _latest_choice(store: database.Store, session: str) -> list[event_log.Entry]:
-    latest = "session = ? AND type IN ('decision', 'hire', 'judgement') ORDER BY seq DESC LIMIT 1"
+    choices = "decision", "hire", "judgement", "record", "message"
+    latest = f"session = ? AND type IN {choices} ORDER BY seq DESC LIMIT 1"
     rows = store.db.table("events").rows_where(latest, [session])
     return [event_log.Entry(row["type"], row["page"], json.loads(row["data"])) for row in rows]
 
@@ -135,7 +146,7 @@ def _before_a_game(change: Callable[[database.Store, str], object]) -> None:
 BUGS = {
     bug.__name__: bug
     for bug in (
-        *(late_commit, repeat_on_resume, repeat_in_game, rewind_game),
+        *(late_commit, repeat_on_resume, repeat_in_game, rewind_game, forget_parts),
         *(migrate_in_steps, unseeded_training, piecemeal, in_place),
     )
 }

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from random import Random
 
@@ -24,9 +24,11 @@ LONGEST_AIM_S = 2
 _DOUBLES = (
     """SELECT count(*) - 1 FROM events WHERE type IN ('started', 'imported', 'completed', 'page',
         'answer', 'read', 'decision', 'feedback', 'action', 'advice', 'recommendation', 'hire',
-        'prepared', 'judgement') GROUP BY session, type, page""",
+        'prepared', 'judgement', 'record', 'message') GROUP BY session, type, page""",
     """SELECT count(*) - 1 FROM events WHERE type IN ('decision', 'action', 'hire')
         GROUP BY session, data ->> 'round', data ->> 'turn'""",
+    """SELECT count(*) - 1 FROM events WHERE type IN ('record', 'message')
+        GROUP BY session, type, data ->> '$.values.trial', data ->> 'number'""",
     # A game of several people has no participant of its own.
     """SELECT count(*) - 1 FROM sessions GROUP BY protocol, population, participant, role,
         iif(kind = 'human' AND participant != '', 0, schedule), generation""",
@@ -103,10 +105,12 @@ class Scenario:
                 store = stack.enter_context(copy_of_database(self.folder))
             except (StudyError, sqlite3.Error):
                 return Counter(unverified=1)
-            verdicts = [checked.verdict for checked in check_sessions(store)]
+            # A task's file is looked for in the working folder.
+            stack.enter_context(chdir(self.folder))
+            failed = [c for c in check_sessions(store) if c.verdict in ("differs", "needs_file")]
             found = Counter(
                 doubled=sum(n for query in _DOUBLES for (n,) in store.db.execute(query)),
-                unverified=verdicts.count("differs") + len(file_faults(store)),
+                unverified=len(failed) + len(file_faults(store)),
             )
             found.update(self.inspect(store, finished))
         return found

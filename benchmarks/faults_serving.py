@@ -7,16 +7,25 @@ from pathlib import Path
 from random import Random
 
 import aiohttp
-from faults_sessions import AT_OPENING, CODE, OUTCOMES, VISIT, Sessions, outcomes_in
+from faults_sessions import (
+    AT_OPENING,
+    CODE,
+    OUTCOMES,
+    TALK,
+    TASK,
+    VISIT,
+    Sessions,
+    StandIn,
+    outcomes_in,
+    write_parts,
+    write_task,
+)
 from faults_terminal import until
 from yarl import URL
 
 from studytui.store.database import Store
 from tests.helpers import write_protocol
 from tests.web_client import STUDY, Tab, browser, write_study
-
-AIMED = 0.75
-"""This share of the kills waits for a write. The others also meet pages on their way out."""
 
 
 class Person:
@@ -62,6 +71,7 @@ class Person:
 class Serve(Sessions):
     arguments = ("serve", "study.toml", "--port", 0)
     sessions = headcount = 4
+    aimed = 0.75
     most_forms = 24
     """Between two faults."""
 
@@ -91,11 +101,6 @@ class Serve(Sessions):
         await until(lambda: self._forms() >= enough)
         return await asyncio.sleep(self.rng.uniform(0, 0.01))
 
-    async def freeze(self, pid: int) -> None:
-        if self.rng.random() < AIMED:
-            await self.freeze_in_a_write(pid)
-        await super().freeze(pid)
-
     def shown(self) -> set[frozenset[str]]:
         return {frozenset(person.seen) for person in self.people}
 
@@ -115,21 +120,11 @@ class Serve(Sessions):
 
 
 class ServeParts(Serve):
-    """Three short parts, two of them shuffled, so that many kills fall between two."""
-
     sessions, most_forms = 12, 16
-    PARTS = (("one", ""), ("two", 'block = "rest"'), ("three", 'block = "rest"'))
+    stored_together = "participant"
 
     async def set_up(self, inputs: Path) -> None:
-        study = STUDY.format(protocols=[], n=self.headcount).replace("protocols = []", "") + VISIT
-        changes = f"rounds = 1\ninstructions.role = false\ninstructions.jobs = false{OUTCOMES}"
-        for name, block in self.PARTS:
-            write_protocol(inputs, changes, name)
-            study += f'\n[[parts]]\nprotocols = ["{name}.toml"]\n{block}\n'
-        (inputs / "study.toml").write_text(study)
-
-    def together(self, store: Store) -> dict[str, str]:
-        return dict(store.db.execute("SELECT id, participant FROM sessions"))
+        write_parts(inputs, self.headcount)
 
     def inspect(self, store: Store, finished: bool) -> dict[str, int]:
         found = super().inspect(store, finished)
@@ -156,3 +151,33 @@ class ServeGames(Serve):
         game = write_protocol(inputs, changes, extends="hiring-advised")
         study = STUDY.format(protocols=[game.name], n=self.sessions) + VISIT
         (inputs / "study.toml").write_text(f'{study}\n[[mixes]]\nseats = ["human", "human"]')
+
+
+class ServeTask(Serve):
+    async def set_up(self, inputs: Path) -> None:
+        write_task(inputs, "picks.py", TASK, self.sessions)
+
+
+class ServeTalk(Serve):
+    """Two conversations, each of two people."""
+
+    sessions, most_forms = 2, 8
+
+    async def set_up(self, inputs: Path) -> None:
+        write_task(inputs, "talk.py", TALK, self.sessions, '[[mixes]]\nseats = ["human", "human"]')
+
+
+class ServeTalkWithModel(Serve):
+    most_forms = 8
+
+    async def set_up(self, inputs: Path) -> None:
+        self.server = self.resources.enter_context(StandIn(self.rng))
+        model = f'{{ model = "stand-in", base_url = "{self.server.url}" }}'
+        write_task(inputs, "talk.py", TALK, self.sessions, f'[[mixes]]\nseats = ["human", {model}]')
+
+    async def begin(self, folder: Path) -> None:
+        await super().begin(folder)
+        self.server.requests.clear()
+
+    def shown(self) -> set[frozenset[str]]:
+        return super().shown() | self.server.shown()

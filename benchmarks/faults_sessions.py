@@ -8,6 +8,7 @@ import re
 import time
 from collections import defaultdict
 from pathlib import Path
+from random import Random
 
 from faults_scenario import Scenario
 from faults_terminal import until
@@ -16,7 +17,7 @@ from terminal_screen import KEYS, OPENING, Screen
 from studytui.store.database import Store
 from tests.helpers import write_protocol
 from tests.mock_server import MockServer, completion
-from tests.web_client import write_study
+from tests.web_client import STUDY, write_study
 
 CODE = "DONE42"
 AT_OPENING = 0.1
@@ -30,6 +31,26 @@ rates.default = 0.5"""
 VISIT = """
 demographics = [{ name = "hand", question = "Which hand do you write with?", options = ["L", "R"] }]
 debrief.text = "The villages were made up."
+"""
+# Its pages have the words of the hiring game, so that the same scripts can play it.
+TASK = """
+from studytui.tasks import choice, record, show, task
+
+@task
+def picks(chance, rounds=6):
+    for trial in range(1, rounds + 1):
+        group = yield choice("Which applicant do you take?", ["Tufa", "Aima", "Reku", "Weki"])
+        won = chance("luck", trial).randint(0, 1)
+        yield record(trial=trial, group=group, won=won)
+        yield show("<{trial}/{group}/any/{won}>", title="The hire did some work")
+"""
+TALK = """
+from studytui.tasks import conversation, record, task
+
+@task(seats=["visitor", "guide"])
+def talk():
+    said = yield conversation("Talk of walks.", turns=4)
+    yield record(seat="visitor", trial=1, messages=len(said))
 """
 KEYS |= {"Which hand": "1", "were made up": "\r", CODE: "\r"}
 
@@ -47,7 +68,10 @@ _STORED = (
     WHERE a.type = 'action' AND actor.type = 'member' AND partner.type = 'member'
         AND actor.data ->> 'seat' = a.data ->> 'actor_seat'
         AND partner.data ->> 'seat' = a.data ->> 'partner_seat'""",
-    "SELECT session, text FROM texts",
+    """SELECT session, printf('<%d/%s/any/%d>', data ->> '$.values.trial',
+        data ->> '$.values.group', data ->> '$.values.won') FROM events WHERE type = 'record'""",
+    """SELECT session, substr(text, instr(text, 'note-')) FROM texts JOIN events USING (session)
+    WHERE type = 'answer' AND instr(data, id)""",
     f"SELECT id, '{CODE}' FROM sessions WHERE status = 'completed'",
 )
 QUIT = "\x11y"
@@ -55,26 +79,76 @@ QUIT = "\x11y"
 
 
 def outcomes_in(text: str) -> frozenset[str]:
-    """The hires, the reasons of an adviser and the completion code that a person can read."""
+    """The hires, the typed notes and the completion code that a person can read."""
     return frozenset([*_HIRE.findall(text), *_NOTE.findall(text), *[CODE] * (CODE in text)])
+
+
+def write_task(inputs: Path, name: str, source: str, n: int = 1, more: str = "") -> None:
+    """A task in one file, and a study of it."""
+    (inputs / name).write_text(source)
+    (inputs / "study.toml").write_text(STUDY.format(protocols=[name], n=n) + VISIT + more)
+
+
+def write_parts(inputs: Path, n: int, more: str = "") -> None:
+    """Three short parts, two of them shuffled, so that many kills fall between two."""
+    changes = f"rounds = 1\ninstructions.role = false\ninstructions.jobs = false{OUTCOMES}"
+    for name in ("one", "two"):
+        write_protocol(inputs, changes, name)
+    (inputs / "three.py").write_text(TASK.replace("rounds=6", "rounds=1"))
+    study = STUDY.format(protocols=[], n=n).replace("protocols = []", "") + VISIT + more
+    study += '\n[[parts]]\nprotocols = ["one.toml"]\n'
+    for name in ("two.toml", "three.py"):
+        study += f'\n[[parts]]\nprotocols = ["{name}"]\nblock = "rest"\n'
+    (inputs / "study.toml").write_text(study)
+
+
+class StandIn(MockServer):
+    """A model that picks at random, or writes a note."""
+
+    def __init__(self, rng: Random) -> None:
+        super().__init__(self._reply, latency_s=0.005)
+        self._rng = rng
+
+    def shown(self) -> set[frozenset[str]]:
+        shown = set()
+        for request in list(self.requests):
+            told = "\n".join(m["content"] for m in request["messages"] if m["role"] != "assistant")
+            shown.add(frozenset(_HIRE.findall(told)))
+            shown |= {frozenset([note]) for note in _NOTE.findall(told)}
+            if actor := re.search(r"You are (\w+).*Turn \d+ of", told):
+                dealings = ("/".join(parts) for parts in _DEALING.findall(told))
+                shown.add(frozenset(each.replace("/you/", f"/{actor[1]}/") for each in dealings))
+        return shown
+
+    def _reply(self, request: dict) -> dict:
+        asked = request["messages"][-1]["content"].rpartition("?")[2]
+        options = re.findall(r"^- (\w+)", asked, re.MULTILINE)
+        answer = self._rng.choice(options) if options else f"note-{self._rng.getrandbits(40)}"
+        return completion(f"Answer: {answer}")
 
 
 class Sessions(Scenario):
     sessions = 1
+    stored_together = "id"
+    """The column of `sessions` that is equal for those whose outcomes are shown together."""
+    aimed = 0.0
+    """This share of the kills waits for a write. The others also meet outcomes on their way out."""
+
+    async def freeze(self, pid: int) -> None:
+        if self.rng.random() < self.aimed:
+            await self.freeze_in_a_write(pid)
+        await super().freeze(pid)
 
     def shown(self) -> set[frozenset[str]]:
-        """Outcomes that were shown together, and so must be stored in one session."""
+        """Outcomes that were shown together, and so must be stored together."""
         raise NotImplementedError
 
-    def together(self, store: Store) -> dict[str, str]:
-        """By session, the visit that it shares with others."""
-        return {}
-
     def inspect(self, store: Store, finished: bool) -> dict[str, int]:
-        stored, visits = defaultdict(set), self.together(store)
+        stored = defaultdict(set)
+        visits = dict(store.db.execute(f"SELECT id, {self.stored_together} FROM sessions"))
         for query in _STORED:
             for session, outcome in store.db.execute(query):
-                stored[visits.get(session, session)].add(outcome)
+                stored[visits[session]].add(outcome)
         shown, lost = self.shown(), set()
         for together in shown:
             lost |= min((together - each for each in stored.values()), key=len, default=together)
@@ -88,13 +162,16 @@ class Sessions(Scenario):
 
 class Run(Sessions):
     extends, changes, n = "hiring", f"rounds = 10{OUTCOMES}", 6
-    sessions, calls = 6, 60
+    sessions, calls, aimed = 6, 60, 0.5
 
     async def set_up(self, inputs: Path) -> None:
-        write_protocol(inputs, self.changes, extends=self.extends)
-        self.server = self.resources.enter_context(MockServer(self._reply, latency_s=0.005))
-        self.arguments = ["run", "short.toml", "--model", "stand-in", "-n", self.n]
+        self.server = self.resources.enter_context(StandIn(self.rng))
+        self.arguments = ["run", self.write_inputs(inputs), "--model", "stand-in", "-n", self.n]
         self.arguments += ["--base-url", self.server.url, "--concurrency", 3]
+
+    def write_inputs(self, inputs: Path) -> str:
+        """Returns the name of the file to run."""
+        return write_protocol(inputs, self.changes, extends=self.extends).name
 
     async def begin(self, folder: Path) -> None:
         await super().begin(folder)
@@ -108,21 +185,7 @@ class Run(Sessions):
         return await asyncio.sleep(self.rng.uniform(0, 0.02))
 
     def shown(self) -> set[frozenset[str]]:
-        shown = set()
-        for request in list(self.server.requests):
-            told = "\n".join(m["content"] for m in request["messages"] if m["role"] != "assistant")
-            shown.add(frozenset(_HIRE.findall(told)))
-            shown |= {frozenset([note]) for note in _NOTE.findall(told)}
-            if actor := re.search(r"You are (\w+).*Turn \d+ of", told):
-                dealings = ("/".join(parts) for parts in _DEALING.findall(told))
-                shown.add(frozenset(each.replace("/you/", f"/{actor[1]}/") for each in dealings))
-        return shown
-
-    def _reply(self, request: dict) -> dict:
-        asked = request["messages"][-1]["content"].rpartition("?")[2]
-        options = re.findall(r"^- (\w+)", asked, re.MULTILINE)
-        answer = self.rng.choice(options) if options else f"note-{self.rng.getrandbits(40)}"
-        return completion(f"Answer: {answer}")
+        return self.server.shown()
 
 
 class RunIngroup(Run):
@@ -133,6 +196,44 @@ class RunIngroup(Run):
 class RunChain(Run):
     extends, changes = "hiring-chain", f"rounds = 4\ngenerations = 4{OUTCOMES}"
     n, sessions = 3, 12
+
+
+class RunTask(Run):
+    calls = 36
+
+    def write_inputs(self, inputs: Path) -> str:
+        write_task(inputs, "picks.py", TASK)
+        return "picks.py"
+
+
+class RunTalk(Run):
+    """The model has both seats."""
+
+    n, sessions, calls = 4, 4, 32
+
+    def write_inputs(self, inputs: Path) -> str:
+        write_task(inputs, "talk.py", TALK)
+        return "talk.py"
+
+
+class RunParts(Run):
+    """The model's chat goes on from part to part, and so shows it the earlier outcomes."""
+
+    n, sessions, calls = 6, 18, 18
+    stored_together = "participant"
+
+    async def set_up(self, inputs: Path) -> None:
+        self.server = self.resources.enter_context(StandIn(self.rng))
+        model = f'model = "stand-in"\nbase_url = "{self.server.url}"\nconcurrency = 3'
+        write_parts(inputs, self.n, f"\n[[models]]\n{model}\ncarry_chat = true\n")
+        self.arguments = ["run", "study.toml"]
+
+    def inspect(self, store: Store, finished: bool) -> dict[str, int]:
+        between = store.db.execute(
+            "SELECT 1 FROM sessions GROUP BY participant"
+            " HAVING count(*) < 3 AND min(status = 'completed')"
+        ).fetchall()
+        return super().inspect(store, finished) | {"between": bool(between)}
 
 
 class Play(Sessions):
@@ -187,3 +288,8 @@ class Play(Sessions):
 
 class PlayStudy(Play):
     arguments = ("play", "study.toml", "--id", "P1")
+
+
+class PlayTask(PlayStudy):
+    async def set_up(self, inputs: Path) -> None:
+        write_task(inputs, "picks.py", TASK)

@@ -208,7 +208,7 @@ def test_running_and_verifying_read_each_ancestor_once(cli, tmp_path, monkeypatc
     assert list(reads.values()) == [1] * 14
     reads.clear()
     assert cli("verify").status == 0
-    assert max(reads.values()) == 2, "once to replay it, and once for those after it"
+    assert list(reads.values()) == [1] * 14, "beside its own check, once for all after it"
 
 
 @pytest.mark.parametrize("extends", ["acre-hypothesis-search", "acronyms", "hiring-chain"])

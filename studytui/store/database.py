@@ -318,7 +318,9 @@ class Store:
         ours = self.db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
         if not ours and self.db.table_names():
             raise StudyError(f"{self.path} {_NOT_OURS[0]}.", _NOT_OURS[1])
-        known = {step.name for step in migrations.pending(Database(memory=True))}
+        known = {
+            step.name for step in migrations.pending(Database(memory=True, execute_plugins=False))
+        }
         if any(step.name not in known for step in migrations.applied(self.db)):
             raise StudyError(
                 f"{self.path} was written by a newer studytui.",

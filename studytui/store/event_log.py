@@ -62,6 +62,8 @@ def insert_events(store: Store, rows: list[EventRow]) -> None:
     for session, own in by_session.items():
         if earlier := stored_checksum(store, session):
             _save_checksum(store, session, _continued(store, earlier, own))
+        elif own[0][1] == 1:
+            _save_checksum(store, session, _checksum_of(store, session, own))
         else:
             renew_checksum(store, session)
 
