@@ -90,7 +90,7 @@ def find_bots(protocol: Protocol) -> Bots:
     bots = dict(paradigm_of(protocol).bots_for(protocol))
     for full_name, point in _installed("bots").items():
         paradigm, _, name = full_name.partition(".")
-        if paradigm in (protocol.paradigm, protocol.stored()["paradigm"]):
+        if paradigm == protocol.paradigm:
             bots.setdefault(name.casefold(), partial(_make_bot, point))
     return bots
 
@@ -100,6 +100,7 @@ def _make_bot(point: EntryPoint) -> Bot:
     return bot
 
 
+@cache
 def _files_in(folder: Path) -> dict[str, Path]:
     paths = [*folder.glob("*.toml"), *folder.glob("[!_]*.py")]
     return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
