@@ -44,3 +44,8 @@ def test_no_providers_package_is_loaded_unless_a_model_is_called(tmp_path):
     write_protocol(tmp_path)
     for flags in (("--bot", "random"), ("--model", "m", "--dry-run")):
         assert not loaded_by(tmp_path, "run", "short.toml", *flags) & {"openai", "anthropic"}
+
+
+def test_a_command_that_computes_nothing(tmp_path):
+    (tmp_path / "participants.db").touch()
+    assert not loaded_by(tmp_path, "amend") & {*LARGE, "numpy", "pandas"}

@@ -47,7 +47,18 @@ class _GroupedCommands(TyperGroup):
                 formatter.write_dl(rows)
 
 
-class _GroupedOptions(TyperCommand):
+class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        # sqlite-utils would load these, if installed, to guess column types. We declare ours.
+        hidden = [name for name in ("numpy", "pandas") if name not in sys.modules]
+        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+        try:
+            import studytui.store.database  # noqa: F401
+        finally:
+            for name in hidden:
+                del sys.modules[name]
+        return super().invoke(ctx)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):
@@ -73,7 +84,7 @@ for command in (
     *(demo, play, run, compare, export, report, import_, power, preregister),
     *(serve, links, monitor, replay, pay, withdraw, merge, backup, verify, amend),
 ):
-    app.command(command.__name__.rstrip("_"), cls=_GroupedOptions)(command)
+    app.command(command.__name__.rstrip("_"), cls=_Command)(command)
 app.add_typer(protocols, name="protocols")
 
 

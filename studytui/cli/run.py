@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from studytui.cli.shared import DEFAULT_DB, DbOption, TargetArgument, importing, load_store, tell
+from studytui.cli.shared import DEFAULT_DB, DbOption, TargetArgument, importing, tell
 from studytui.core.errors import StudyError
 
 if TYPE_CHECKING:
@@ -157,7 +157,6 @@ def run(
 ) -> None:
     """Have models or bots play. Running it again finishes what is missing."""
     with importing():
-        load_store()
         from studytui.cli.running import print_estimate, print_grid, run_plans
         from studytui.core.population import population_name
         from studytui.runner.plan import persona_notes, plan_study, refuse_unused_settings

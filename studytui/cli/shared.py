@@ -52,17 +52,6 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
-def load_store() -> None:
-    """sqlite-utils would load these, if installed, to guess column types. We declare ours."""
-    hidden = [name for name in ("numpy", "pandas") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        import studytui.store.database  # noqa: F401
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
-
 def use_plain_signs() -> None:
     """Stand-ins for signs that the output's encoding lacks, as redirected output's does on Windows.
 
