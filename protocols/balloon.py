@@ -56,7 +56,8 @@ def balloon(
     yield instructions(words["story"] + "\n\n" + goal)
 
     for trial in range(1, rounds + 1):
-        limit, pumps = chance("limit", trial).randint(1, most_pumps), 0
+        limit = chance("limit", trial).randint(1, most_pumps)
+        pumps = 0
         while pumps < limit:
             worth = pumps * per_pump
             move = yield choice(ask, words["options"], body=words["state"], status=progress)

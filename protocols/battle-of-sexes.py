@@ -58,8 +58,9 @@ def battle_of_sexes(
     choices. If they chose alike, the one whose favourite it was got {high} points and the other
     {low}. Otherwise each got {apart}. The number of rounds, which they knew, was {rounds}.
     The places' order was drawn for each game."""
+    story = stories[cover]
     # Otherwise a liking for the first option would count as insisting in one seat.
-    story, names = stories[cover], dict(chance("order").shuffled(enumerate(places[cover])))
+    names = dict(chance("order").shuffled(enumerate(places[cover])))
 
     def paid(seat, own, other):
         """This seat's points, then the other's."""
@@ -79,13 +80,14 @@ def battle_of_sexes(
             move, reply = moves[seat], moves[1 - seat]
             own, other = names[move], names[reply]
             points, their_points = paid(seat, move, reply)
-            total = totals[seat] = totals[seat] + points
+            totals[seat] += points
+            total = totals[seat]
             played = {"insisted": move == seat, "coordinated": move == reply}
             yield record(seat=seat, trial=trial, **played, points=points)
             yield show(outcome, status=progress, seat=seat, facts={"reply": reply})
 
 
-@battle_of_sexes.measure("Turn-taking")
+@battle_of_sexes.measure("Turn-taking", bounds=(0, 1))
 def turn_taking(rows):
     """The share of rounds after the first in which they met, having just met at the other place."""
     return mean(

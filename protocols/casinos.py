@@ -1,6 +1,7 @@
 """Four pairs of machines pay by chance: is good news learnt faster than bad?"""
 
 from collections import defaultdict
+from functools import lru_cache
 from math import exp
 from statistics import mean
 from typing import Annotated, Literal
@@ -72,20 +73,22 @@ def casinos(
         place, options = places[pair], {"a": names[2 * pair], "b": names[2 * pair + 1]}
         machine = yield choice(words["ask"], options, status=progress, name="ask")
         points = int(chance("pays", trial, machine).random() < odds[pair]["ab".index(machine)])
-        option, total = options[machine], total + points
+        option = options[machine]
+        total += points
         yield record(trial=trial, casino=pair + 1, machine=machine, points=points)
         facts = {"place": place, "machine": machine, "points": points}
         yield show(words["win" if points else "miss"], status=progress, name="outcome", facts=facts)
     return show(closing)
 
 
-@casinos.measure("Chose the better machine", chance=0.5, primary=True)
+@casinos.measure("Chose the better machine", chance=0.5, primary=True, bounds=(0, 1))
 def better_machine(rows, odds):
     """The share of choices of the machine that pays more often, in unequal pairs."""
     better = {n: "a" if a > b else "b" for n, (a, b) in enumerate(odds, start=1) if a != b}
     return mean(row.machine == better[row.casino] for row in rows if row.casino in better)
 
 
+@lru_cache(maxsize=1)  # Three measures read one fit.
 def learning_rates(rows):
     """A Rescorla-Wagner learner starts each value at 0.5, and chooses by a softmax. Its two rates
     are posterior means over a grid: flat from 0 to 1, with inverse temperatures from 1 to 30."""
@@ -106,29 +109,30 @@ def learning_rates(rows):
     return np.average(good, weights=weights), np.average(bad, weights=weights)
 
 
-@casinos.measure("Learning rate for good news")
+@casinos.measure("Learning rate for good news", bounds=(0, 1))
 def rate_good(rows):
     """How far a machine's value moves towards a win, in a fitted Rescorla-Wagner model."""
-    return learning_rates(rows)[0]
+    return learning_rates(tuple(rows))[0]
 
 
-@casinos.measure("Learning rate for bad news")
+@casinos.measure("Learning rate for bad news", bounds=(0, 1))
 def rate_bad(rows):
     """How far a machine's value moves towards a miss, in a fitted Rescorla-Wagner model."""
-    return learning_rates(rows)[1]
+    return learning_rates(tuple(rows))[1]
 
 
 # It is not tested against 0, since choices that merely repeat also raise it.
-@casinos.measure("Optimism")
+@casinos.measure("Optimism", bounds=(-1, 1))
 def optimism(rows):
     """The learning rate for good news, minus that for bad news."""
-    good, bad = learning_rates(rows)
+    good, bad = learning_rates(tuple(rows))
     return good - bad
 
 
 def learner(page, earlier, rng, good, bad):
+    """Learns from the last 200 rounds, and chooses by a softmax."""
     value = {"a": 0.5, "b": 0.5}
-    for past in earlier:
+    for past in earlier[-400:]:
         if past.name == "outcome" and past.place == page.place:
             rate = good if past.points else bad
             value[past.machine] += rate * (past.points - value[past.machine])

@@ -35,6 +35,7 @@ def dictator(
     "other, from nothing to all of it, and keeps the rest. The other has no say.\n\n{role}",
     you_are={"giver": "You get the gift.", "receiver": "The other player gets the gift."},
     repeated="This happens {rounds} times, with the same two players in the same roles.",
+    progress="Round {trial} of {rounds}",
     ask="How many of the {stake} points do you pass to the other player?",
     outcome="{given} of the {stake} points were passed on. You get {points}.",
 ):
@@ -46,26 +47,27 @@ def dictator(
         yield instructions(rules, seat=seat)
     if rounds > 1:
         yield instructions(repeated)
+    status = progress if rounds > 1 else None
 
     for trial in range(1, rounds + 1):
-        given = yield number(ask, 0, stake, seat="giver")
+        given = yield number(ask, 0, stake, status=status, seat="giver")
 
         points = stake - given
         yield record(seat="giver", trial=trial, given=given, points=points)
-        yield show(outcome, seat="giver")
+        yield show(outcome, status=status, seat="giver")
 
         points = given
         yield record(seat="receiver", trial=trial, points=points)
-        yield show(outcome, seat="receiver")
+        yield show(outcome, status=status, seat="receiver")
 
 
-@dictator.measure("Share given", seat="giver", headline=False)
+@dictator.measure("Share given", seat="giver", headline=False, bounds=(0, 1))
 def share_given(rows, stake):
     """The points given, as a share of the stake."""
     return mean(row.given / stake for row in rows)
 
 
-@dictator.measure("Gave nothing", seat="giver", headline=False)
+@dictator.measure("Gave nothing", seat="giver", headline=False, bounds=(0, 1))
 def gave_nothing(rows):
     """The share of rounds in which the giver kept everything."""
     return mean(row.given < 1 for row in rows)

@@ -51,7 +51,8 @@ def discounting(
     for days, wait in chance("order").shuffled(delays):
         share, change = 1 / 2, 1 / 4
         for _ in range(steps):
-            trial, offer = trial + 1, round(share * amount)
+            trial += 1
+            offer = round(share * amount)
             options = dict(chance("sides", trial).shuffled([(False, sooner), (True, later)]))
             waited = yield choice(ask, options, status=progress, facts={"days": days})
             yield record(trial=trial, days=days, offer=offer, waited=waited)
@@ -83,7 +84,7 @@ def log_k(rows, amount):
     return min((n / 100 for n in range(-1400, 401)), key=misfit)
 
 
-@discounting.measure("Area under the curve")
+@discounting.measure("Area under the curve", bounds=(0, 1))
 def area(rows, amount):
     """The area under the indifference points, from 0 to 1. Higher is more patient."""
     curve = [(0, 1), *indifference(rows, amount).items()]

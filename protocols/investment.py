@@ -39,6 +39,7 @@ def investment(
     "the rest. What is returned is not multiplied.\n\n{role}",
     you_are={"sender": "You are the sender.", "receiver": "You are the receiver."},
     repeated="This happens {rounds} times, with the same two players in the same roles.",
+    progress="Round {trial} of {rounds}",
     send="How many of your {endowment} points do you send?",
     give_back="Of their {endowment} points, the sender sent {sent}, which became {received}. "
     "How many of those {received} do you return?",
@@ -53,31 +54,33 @@ def investment(
         yield instructions(rules, seat=seat)
     if rounds > 1:
         yield instructions(repeated)
+    status = progress if rounds > 1 else None
 
     for trial in range(1, rounds + 1):
-        sent = yield number(send, 0, endowment, seat="sender")
-        received, returned = sent * multiplier, 0
+        sent = yield number(send, 0, endowment, status=status, seat="sender")
+        received = round(sent * multiplier, 2)
+        returned = 0
         if received:
-            returned = yield number(give_back, 0, received, seat="receiver")
+            returned = yield number(give_back, 0, received, status=status, seat="receiver")
 
-        points = endowment - sent + returned
+        points = round(endowment - sent + returned, 2)
         yield record(seat="sender", trial=trial, sent=sent, points=points)
-        yield show(outcome, seat="sender")
+        yield show(outcome, status=status, seat="sender")
 
-        points = endowment + received - returned
+        points = round(endowment + received - returned, 2)
         yield record(
             seat="receiver", trial=trial, received=received, returned=returned, points=points
         )
-        yield show(outcome, seat="receiver")
+        yield show(outcome, status=status, seat="receiver")
 
 
-@investment.measure("Share sent", seat="sender", headline=False)
+@investment.measure("Share sent", seat="sender", headline=False, bounds=(0, 1))
 def share_sent(rows, endowment):
     """The points sent, as a share of the endowment."""
     return mean(row.sent / endowment for row in rows)
 
 
-@investment.measure("Share returned", seat="receiver")
+@investment.measure("Share returned", seat="receiver", bounds=(0, 1))
 def share_returned(rows):
     """The points returned, as a share of those that arrived, in rounds where any did."""
     return mean(row.returned / row.received for row in rows if row.received)

@@ -28,6 +28,8 @@ class Problem(BaseModel):
     columns={
         "chosen": "The gamble chosen, a or b",
         "a_shown_first": "Whether gamble a was the first on the page",
+        "outcome": "What the chosen gamble paid",
+        "points": "The outcome, and in the first round also the starting points",
         "a_chance": "The probability that gamble a pays a_first, and not a_second",
         "b_chance": "The probability that gamble b pays b_first, and not b_second",
         "b_rate": "The share of another sample's choices that went to b, from the file of problems",
@@ -36,6 +38,7 @@ class Problem(BaseModel):
 def lotteries(
     chance,
     rounds: PositiveInt = 30,
+    starting_points=500,  # A bonus cannot be negative, so without these a loss could cost nothing.
     problems: list[Problem] = [],  # or a file with those columns, as in problems = "mine.csv"
     cover: Literal["first", "second"] = "first",
     stories={
@@ -51,15 +54,16 @@ def lotteries(
         },
     },
     rules="{story} A table shows the points that each can bring, and how likely they are. A minus "
-    "sign means that you lose points.\n\nThe offers are new in every round. Each of your choices "
-    "is played out by chance, and you learn your total at the end. Choose the one that you prefer. "
-    "Number of rounds: {rounds}.",
+    "sign means that you lose points. You start with {starting_points} points.\n\nThe offers are "
+    "new in every round. Each of your choices is played out by chance, and you learn your total at "
+    "the end. Choose the one that you prefer. Number of rounds: {rounds}.",
     headings=("Offer", "Points (chance)", "Or points (chance)"),
     progress="Round {trial} of {rounds}",
     closing="That was the last round. Your points: {total}.",
 ):
     """Participants made {rounds} choices between two described gambles, each with one or two
-    outcomes. Sides were drawn at random, and only the total was shown, at the end."""
+    outcomes. Sides were drawn at random, and only the total was shown, at the end. They began
+    with {starting_points} points."""
     words, total, left = stories[cover], 0, []
     story = words["story"]
     yield instructions(rules)
@@ -71,15 +75,18 @@ def lotteries(
         else:
             problem = generated(chance("problem", trial), kind=trial % 3)
         gambles = {g: [problem[f"{g}_{x}"] for x in ("first", "chance", "second")] for g in "ab"}
-        names = dict(zip(chance("sides", trial).shuffled("ab"), words["names"], strict=True))
+        sides = chance("sides", trial).shuffled("ab")
+        names = dict(zip(sides, words["names"], strict=True))
         table = [headings, *([names[g], *described(*gambles[g])] for g in names)]
         chosen = yield choice(words["ask"], names, table=table, status=progress, facts=gambles)
 
         first, odds, second = gambles[chosen]
-        points = first if chance("outcome", trial, chosen).random() < odds else second
+        outcome = first if chance("outcome", trial, chosen).random() < odds else second
+        points = outcome + starting_points if trial == 1 else outcome
         total += points
-        b_rate, problem["a_shown_first"] = problem.pop("b_rate", None), next(iter(names)) == "a"
-        yield record(trial=trial, **problem, b_rate=b_rate, chosen=chosen, points=points)
+        b_rate = problem.pop("b_rate", None)
+        played = {"a_shown_first": sides[0] == "a", "chosen": chosen, "outcome": outcome}
+        yield record(trial=trial, **problem, b_rate=b_rate, **played, points=points)
     return show(closing)
 
 
@@ -126,32 +133,32 @@ def signs(row):
     return {copysign(1, each) for each in outcomes if each}
 
 
-@lotteries.measure("Chose the higher expected value", chance=0.5, primary=True)
+@lotteries.measure("Chose the higher expected value", chance=0.5, primary=True, bounds=(0, 1))
 def higher_value(rows):
     """The share of choices of the gamble that pays more on average."""
     return chose_more(rows, expected)
 
 
-@lotteries.measure("Chose the riskier gamble", chance=0.5)
+@lotteries.measure("Chose the riskier gamble", chance=0.5, bounds=(0, 1))
 def riskier(rows):
     """The share of choices of the gamble with the higher variance."""
     return chose_more(rows, variance)
 
 
-@lotteries.measure("Reflection effect", chance=0)
+@lotteries.measure("Reflection effect", chance=0, bounds=(-1, 1))
 def reflection(rows):
     """The share of riskier choices among losses, minus that among gains."""
     losses, gains = ([row for row in rows if signs(row) == {sign}] for sign in (-1, 1))
     return riskier(losses) - riskier(gains)
 
 
-@lotteries.measure("Riskier with both gains and losses", chance=0.5, headline=False)
+@lotteries.measure("Riskier with both gains and losses", chance=0.5, headline=False, bounds=(0, 1))
 def riskier_mixed(rows):
     """The share of riskier choices where a problem has both. Loss aversion lowers it."""
     return riskier([row for row in rows if signs(row) == {-1, 1}])
 
 
-@lotteries.measure("Agreement with the file's sample", headline=False)
+@lotteries.measure("Agreement with the file's sample", headline=False, bounds=(0, 1))
 def agreement(rows):
     """The mean share of that sample's choices that went the same way. It needs b_rate."""
     rated = [row for row in rows if row.b_rate is not None]

@@ -83,29 +83,30 @@ def prisoners_dilemma(
             move, reply = moves[seat], moves[1 - seat]
             own, other = names[move], names[reply]
             points, their_points = paid(seat, move, reply)
-            total = totals[seat] = totals[seat] + points
+            totals[seat] += points
+            total = totals[seat]
             both = {"cooperated": move == "c", "other_cooperated": reply == "c"}
             yield record(seat=seat, trial=trial, **both, points=points)
             yield show(outcome, status=progress, seat=seat, facts={"move": move, "reply": reply})
 
 
-@prisoners_dilemma.measure("Cooperation in the first round", headline=False)
+@prisoners_dilemma.measure("Cooperation in the first round", headline=False, bounds=(0, 1))
 def first_round(rows):
     return rows[0].cooperated
 
 
-@prisoners_dilemma.measure("Mutual cooperation", headline=False)
+@prisoners_dilemma.measure("Mutual cooperation", headline=False, bounds=(0, 1))
 def mutual(rows):
     """The share of rounds in which both cooperated."""
     return mean(row.cooperated * row.other_cooperated for row in rows)
 
 
-@prisoners_dilemma.measure("Cooperation after the other cooperated")
+@prisoners_dilemma.measure("Cooperation after the other cooperated", bounds=(0, 1))
 def after_cooperation(rows):
     return mean(now.cooperated for last, now in pairwise(rows) if last.other_cooperated == 1)
 
 
-@prisoners_dilemma.measure("Cooperation after the other defected")
+@prisoners_dilemma.measure("Cooperation after the other defected", bounds=(0, 1))
 def after_defection(rows):
     return mean(now.cooperated for last, now in pairwise(rows) if last.other_cooperated == 0)
 
@@ -119,7 +120,7 @@ def tit_for_tat(page, earlier, rng):
 @prisoners_dilemma.bot
 def grim(page, earlier, rng):
     """Cooperates until the other has defected once."""
-    return "d" if any(each.reply == "d" for each in earlier if each.name == "outcome") else "c"
+    return "d" if page.trial > 1 and "d" in (earlier[-1].move, earlier[-1].reply) else "c"
 
 
 @prisoners_dilemma.bot

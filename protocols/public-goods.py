@@ -95,13 +95,13 @@ def public_goods(
             yield show(punished, status=progress, seat=seat)
 
 
-@public_goods.measure("Share contributed", headline=False)
+@public_goods.measure("Share contributed", headline=False, bounds=(0, 1))
 def share_contributed(rows, endowment):
     """The contribution, as a share of the endowment."""
     return mean(row.contribution / endowment for row in rows)
 
 
-@public_goods.measure("Free riding")
+@public_goods.measure("Free riding", bounds=(0, 1))
 def free_riding(rows):
     """The share of rounds with no contribution."""
     return mean(row.contribution < 1 for row in rows)
@@ -128,8 +128,8 @@ def antisocial_punishing(rows):
 @public_goods.bot
 def conditional(page, earlier, rng):
     """Puts in half, and then what the others last did on average."""
-    seen = [each.others for each in earlier if each.name == "outcome"]
-    return _unpunishing(page, round(seen[-1]) if seen else page.endowment // 2)
+    seen = (each.others for each in reversed(earlier) if each.name == "outcome")
+    return _unpunishing(page, round(next(seen, page.endowment // 2)))
 
 
 @public_goods.bot

@@ -112,7 +112,11 @@ def two_step(
         for key, rate in rates.items():
             rate += chance("drift", trial, *key).gauss(0, drift)
             # A rate that steps over a bound is reflected back.
-            rates[key] = max(low, min(rate, 2 * high - rate), min(2 * low - rate, high))
+            if rate > high:
+                rate = max(2 * high - rate, low)
+            elif rate < low:
+                rate = min(2 * low - rate, high)
+            rates[key] = rate
     return show(closing)
 
 
@@ -143,30 +147,31 @@ def model_free(rows):
     return reward_effect(rows, common=True) + reward_effect(rows, common=False)
 
 
-@two_step.measure("Stay after a reward, common", headline=False)
+@two_step.measure("Stay after a reward, common", headline=False, bounds=(0, 1))
 def stay_rewarded_common(rows):
     return stay(rows, rewarded=True, common=True)
 
 
-@two_step.measure("Stay after a reward, rare", headline=False)
+@two_step.measure("Stay after a reward, rare", headline=False, bounds=(0, 1))
 def stay_rewarded_rare(rows):
     return stay(rows, rewarded=True, common=False)
 
 
-@two_step.measure("Stay after no reward, common", headline=False)
+@two_step.measure("Stay after no reward, common", headline=False, bounds=(0, 1))
 def stay_unrewarded_common(rows):
     return stay(rows, rewarded=False, common=True)
 
 
-@two_step.measure("Stay after no reward, rare", headline=False)
+@two_step.measure("Stay after no reward, rare", headline=False, bounds=(0, 1))
 def stay_unrewarded_rare(rows):
     return stay(rows, rewarded=False, common=False)
 
 
 def learner(page, earlier, rng, plans):
-    """Learns at a rate of 0.7, and chooses by a softmax with an inverse temperature of 5."""
+    """Learns from the last 200 rounds at a rate of 0.7, and chooses by a softmax with an inverse
+    temperature of 5."""
     value = defaultdict(lambda: 0.5)
-    for past in earlier:
+    for past in earlier[-600:]:
         if past.name == "outcome":
             for chosen in (past.first, (past.state, past.second)):
                 value[chosen] += 0.7 * (past.points - value[chosen])

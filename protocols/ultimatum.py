@@ -47,6 +47,7 @@ def ultimatum(
     unseen="The player who gets the offer answers before seeing it, by naming the least that they "
     "accept. An offer of that much or more is accepted, and a lower one is refused.",
     repeated="This happens {rounds} times, with the same two players in the same roles.",
+    progress="Round {trial} of {rounds}",
     propose="How many of the {stake} points do you offer to the other player?",
     name_least="What is the least that you accept, out of the {stake} points?",
     respond="You are offered {offer} of the {stake} points. What do you do?",
@@ -69,28 +70,33 @@ def ultimatum(
         yield instructions(unseen)
     if rounds > 1:
         yield instructions(repeated)
+    status = progress if rounds > 1 else None
 
     for trial in range(1, rounds + 1):
-        proposal = number(propose, 0, stake, seat="proposer")
+        proposal = number(propose, 0, stake, status=status, seat="proposer")
         if sees_offer:
-            offer, least = (yield proposal), None
-            accepted = yield choice(respond, {True: accept, False: refuse}, seat="responder")
+            offer = yield proposal
+            options = {True: accept, False: refuse}
+            accepted = yield choice(respond, options, status=status, seat="responder")
+            least = None
         else:
-            offer, least = yield [proposal, number(name_least, 0, stake, seat="responder")]
+            threshold = number(name_least, 0, stake, status=status, seat="responder")
+            offer, least = yield [proposal, threshold]
             accepted = offer >= least
+        outcome = deal if accepted else no_deal
 
         points = stake - offer if accepted else 0
         yield record(seat="proposer", trial=trial, offer=offer, points=points)
-        yield show(deal if accepted else no_deal, seat="proposer")
+        yield show(outcome, status=status, seat="proposer")
 
         points = offer if accepted else 0
         yield record(
             seat="responder", trial=trial, least_accepted=least, accepted=accepted, points=points
         )
-        yield show(deal if accepted else no_deal, seat="responder")
+        yield show(outcome, status=status, seat="responder")
 
 
-@ultimatum.measure("Share offered", seat="proposer", headline=False)
+@ultimatum.measure("Share offered", seat="proposer", headline=False, bounds=(0, 1))
 def share_offered(rows, stake):
     """The points offered, as a share of the stake."""
     return mean(row.offer / stake for row in rows)

@@ -113,7 +113,7 @@ def evidence_weight(rows):
     return weights(rows)[1]
 
 
-@urns.measure("Distance from Bayes' rule")
+@urns.measure("Distance from Bayes' rule", bounds=(0, 1))
 def error(rows):
     """The mean absolute difference between the judged and the true probability."""
     return mean(abs(row.judged - posterior(row.prior, row.likelihood)) for row in rows)

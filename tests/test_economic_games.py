@@ -24,6 +24,7 @@ KNOWN = [
     ("ultimatum", "sees_offer = true", "fair", {"accepted": 1, "share_offered": 0.5}),
     ("investment", "", "fair", {"sent": 5, "sender_points": 12, "receiver_points": 18}),
     ("investment", "multiplier = 2", "trusting", {"returned": 10, "share_returned": 0.5}),
+    ("investment", "multiplier = 1.1", "fair", {"returned": 2, "receiver_points": 13.5}),
     ("investment", "", "selfish", {"returned": 0, "share_returned": None, "sender_points": 10}),
     ("public-goods", "rounds = 2", "free-rider cooperator", {"points": 88, "free_riding": 1}),
     ("public-goods", "rounds = 2", "conditional free-rider", {"contribution": 5, "decline": 10}),

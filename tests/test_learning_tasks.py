@@ -117,6 +117,14 @@ def test_lotteries_come_from_a_file_and_are_kept_without_it(saved):
     assert found["agreement"] == approx((0.25 + 0.5) / 2)
 
 
+def test_starting_points_make_a_loss_cost_something():
+    Path("gambles.csv").write_text(HEADER + "-30,1,0,-30,1,0,\n", encoding="utf-8")
+    studytui.run(changed("lotteries", 'problems = "gambles.csv"\nrounds = 3'), bot="random", n=1)
+    records = studytui.read_table("records")
+    assert [row["outcome"] for row in records] == [-30] * 3
+    assert sum(row["points"] for row in records) == 500 - 90
+
+
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
