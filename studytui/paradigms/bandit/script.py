@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from studytui.core.events import Event
 from studytui.core.pages import INSTRUCTIONS, Page
 from studytui.core.playthrough import Part, Script
-from studytui.core.records import Json
+from studytui.core.records import Json, Record
 from studytui.core.tables import RT_MS, page_column, table
 from studytui.paradigms.bandit.protocol import BanditProtocol, amount
 from studytui.paradigms.bandit.schedule import BanditGame, BanditSchedule
@@ -79,8 +79,6 @@ class BanditScript:
         self.schedule = schedule
         # Some tasks keep their length from participants, and then no bar or fact may tell it.
         self.tells_length = any("{rounds" in part for part in protocol.status)
-        texts = (protocol.game_start, protocol.choice, protocol.outcome, protocol.loss)
-        self.shows_record = "{record}" in str(texts)
         self.task = {
             "arms": ", ".join(protocol.arm_names),
             "arm_count": len(protocol.arms),
@@ -111,12 +109,13 @@ class BanditScript:
         for turn, position in enumerate(game.forced):
             forced.append(ArmForced(round=turn + 1, **self.payout(game, so_far, position, turn)))
             so_far.add(forced[-1])
-        values = self.values(so_far, 1)
-        yield self.page("game_start", self.protocol.game_start, values, so_far, forced)
+        text = self.protocol.game_start
+        yield self.page("game_start", text, self.values(text, so_far, 1), so_far, forced)
         yield from forced
 
     def choose(self, game: BanditGame, so_far: GameSoFar) -> Part:
-        protocol, values = self.protocol, self.values(so_far, so_far.choices + 1)
+        protocol = self.protocol
+        values = self.values(protocol.choice, so_far, so_far.choices + 1)
         answer = choice_among(protocol.choice.question.format_map(values), protocol.arm_names)
         arm = yield self.page("choice", protocol.choice, values, so_far, [], answer=answer)
 
@@ -136,7 +135,7 @@ class BanditScript:
         yield chosen
 
         text = protocol.loss if chosen.loss and protocol.loss else protocol.outcome
-        values = self.values(so_far, so_far.choices) | {
+        values = self.values(text, so_far, so_far.choices) | {
             "arm": arm,
             "gain": amount(chosen.gain),
             "loss": amount(chosen.loss),
@@ -162,15 +161,16 @@ class BanditScript:
             "points": round(gain - loss, 6),
         }
 
-    def values(self, so_far: GameSoFar, round_number: int) -> dict[str, object]:
+    def values(self, text: Record, so_far: GameSoFar, round_number: int) -> Json:
+        # The record grows with the game, so it is written out only where it is read.
+        shows_record = any("{record}" in words for words in vars(text).values())
         return self.task | {
             "game": so_far.number,
             "round": round_number,
             "rounds": so_far.rounds,
             "rounds_left": so_far.rounds - so_far.choices,
             "points": amount(so_far.points),
-            # It grows with the game, so it is written out only where it is read.
-            "record": so_far.record(self.protocol.arm_names) if self.shows_record else "",
+            "record": so_far.record(self.protocol.arm_names) if shows_record else "",
         }
 
     def page(
