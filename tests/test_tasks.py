@@ -373,6 +373,7 @@ def test_a_mistake_names_its_line_before_anyone_plays(cli, write, tmp_path, line
         ('multiplier = "2"', "without quotes"),
         ('send = "You have {"', "unmatched"),
         ("seats = 3", "no such key"),
+        ('check = { title = "Check" }', "[lab.lobby.check]"),
     ],
 )
 def test_a_variants_mistake_names_its_key(cli, write, key, told):
@@ -428,6 +429,40 @@ def test_a_tasks_version_and_luck_are_the_same_in_every_release_and_python(ok, w
         (237270040147946,)
     ]
     assert "".join(str(won) for (won,) in sql("SELECT won FROM records")) == "00111001101010010001"
+
+
+CHECKED = """extends = "balloon"
+rounds = 2
+[check]
+title = "Check"
+attempts = 2
+on_failure = "screen_out"
+questions.one = { question = "How many?", options = ["{rounds}", "9"], answer = "{rounds}" }
+retry = { title = "Again", body = "Please read this once more." }
+screen_out = { title = "Sorry", body = "The study ends here." }
+"""
+
+
+def test_a_check_follows_the_instructions_and_bots_pass_it(ok, write):
+    check_protocol(str(write("checked.toml", CHECKED)))
+    ok("run balloon --bot cautious -n 1")
+    ok("run checked.toml --bot cautious -n 2")
+    ok("export")
+    assert [row["passed"] for row in read_export("checks")] == ["1", "1"]
+    ok("verify")
+
+
+def test_someone_who_fails_the_check_is_screened_out(play, write, sql):
+    write("checked.toml", CHECKED)
+    person = play("checked.toml --id P1", check="9")
+    assert sql("SELECT status FROM sessions") == [("screened_out",)]
+    assert person.names == ["continue", "check", "check_result"] * 2
+
+
+def test_a_check_cannot_show_a_hidden_key(cli, write):
+    write("checked.toml", CHECKED.replace("{rounds}", "{most_pumps}"))
+    refused = cli("run", "checked.toml", "--bot", "random")
+    assert "{most_pumps} cannot be filled" in unwrapped(refused.err)
 
 
 @pytest.mark.usefixtures("blank_figures")

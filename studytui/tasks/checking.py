@@ -126,7 +126,21 @@ class Trial:
         return MistakeError(self._task.code.co_filename, self._play.line(), problem, remedy)
 
 
-def try_out(task: Task, protocol: TaskProtocol) -> list[Trial]:
+def learn(task: Task, protocol: TaskProtocol) -> Json:
+    """The fields of its `TaskFile` that only its trials and its code can tell."""
+    # Random answers would fail a comprehension check.
+    trials = _try_out(task, protocol.model_copy(update={"check": None}))
+    lengths = set(map(len, _rows_by_seat(trials)))
+    return {
+        "values": tuple(_values_of(task, protocol, trials)),
+        "rows": lengths.pop() if len(lengths) == 1 else None,
+        "measures": None if task.measures is None else tuple(task.measures),
+        "functions": tuple(each.function.__name__ for each in task.formulas),
+        "has_chance": "chance" in task.parameters,
+    }
+
+
+def _try_out(task: Task, protocol: TaskProtocol) -> list[Trial]:
     file = task.code.co_filename
     first, again = Trial(task, protocol, "one"), Trial(task, protocol, "one")
     for one, other in zip([*first.steps, (None, None)], [*again.steps, (None, None)], strict=False):
@@ -159,7 +173,7 @@ def _line_of_stream(source: str, stream: str) -> int | None:
     return source.count("\n", 0, found.start()) + 1 if found else None
 
 
-def rows_by_seat(trials: Sequence[Trial]) -> list[list[Row]]:
+def _rows_by_seat(trials: Sequence[Trial]) -> list[list[Row]]:
     found = defaultdict(list)
     for number, trial in enumerate(trials):
         for row in trial.rows:
@@ -167,9 +181,9 @@ def rows_by_seat(trials: Sequence[Trial]) -> list[list[Row]]:
     return list(found.values())
 
 
-def values_of(task: Task, protocol: TaskProtocol, trials: Sequence[Trial]) -> Iterator[Value]:
+def _values_of(task: Task, protocol: TaskProtocol, trials: Sequence[Trial]) -> Iterator[Value]:
     """With those on lines that no trial reached."""
-    rows, by_seat = [row for trial in trials for row in trial.rows], rows_by_seat(trials)
+    rows, by_seat = [row for trial in trials for row in trial.rows], _rows_by_seat(trials)
     for name in dict.fromkeys([*task.recorded, *(name for row in rows for name in row.values)]):
         having = [row for row in rows if name in row.values]
         found = [row.values[name] for row in having]

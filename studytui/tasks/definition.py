@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import CodeType
 from typing import Any, TypeVar
 
@@ -31,9 +32,11 @@ class Formula:
     label: str
     seat: str | None
     options: Json
+    keys: Sequence[str]
+    """Those that the function names after the rows."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     function: Callable[..., Any]
     seats: int | Sequence[str]
@@ -51,11 +54,11 @@ class Task:
     procedure: Procedure = field(init=False)
     recorded: list[str] = field(init=False)
 
-    @property
+    @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(self.function).parameters
 
-    @property
+    @cached_property
     def defaults(self) -> Json:
         return {name: each.default for name, each in self.parameters.items() if name not in GIVEN}
 
@@ -80,7 +83,9 @@ class Task:
             raise StudyError(f"There is no role '{seat}'.", "Name one of the task's seats.")
 
         def declare(function: F) -> F:
-            self.formulas.append(Formula(function, label, seat, options))
+            names = list(inspect.signature(function).parameters)[1:]
+            keys = [name for name in names if name in self.defaults]
+            self.formulas.append(Formula(function, label, seat, options, keys))
             return function
 
         return declare

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from math import isfinite
 from pathlib import Path
 from string import Formatter
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -24,14 +25,15 @@ from studytui.core.errors import StudyError, suggest
 from studytui.core.numbers import parse_number
 from studytui.core.paradigm import FindFile
 from studytui.core.protocol import Protocol
-from studytui.core.records import Json, Record
+from studytui.core.records import Json, Record, to_json
 from studytui.core.settings_file import Key, validate
-from studytui.core.text import listed, printable
-from studytui.tasks.checking import rows_by_seat, try_out, values_of
+from studytui.core.text import listed, placeholders, printable
+from studytui.tasks.checking import learn
 from studytui.tasks.definition import MistakeError, Task, blaming
 from studytui.tasks.paradigm import TaskParadigm
 from studytui.tasks.protocol import FILE_NAME, Procedure, TaskFile, TaskProtocol
 from studytui.tasks.source import Source, choose, is_chosen
+from studytui.toolkit.comprehension import Check
 
 BuiltIn = Callable[[], Mapping[str, Path]]
 """Gives the files that are found by name."""
@@ -42,6 +44,8 @@ _DECIMAL_COMMA = re.compile(r"\D?(0,\d+|[\d.]+,\d\d?)")
 
 _LOADED: dict[tuple[str, Procedure], Task] = {}
 """A process goes on with the code that it loaded, even if the file is edited meanwhile."""
+_LEARNT: dict[object, Json] = {}
+"""One command may load a protocol many times, and its trials are whole sessions."""
 
 
 def own_keys(path: Path) -> Json:
@@ -82,16 +86,10 @@ def task_protocol(
     protocol = TaskProtocol.model_validate(
         {"seats": task.seats, "procedure": task.procedure, "task_file": file} | valid
     )
-    trials = try_out(task, protocol)
-    lengths = set(map(len, rows_by_seat(trials)))
-    learnt = {
-        "values": tuple(values_of(task, protocol, trials)),
-        "rows": lengths.pop() if len(lengths) == 1 else None,
-        "measures": None if task.measures is None else tuple(task.measures),
-        "functions": tuple(each.function.__name__ for each in task.formulas),
-        "has_chance": "chance" in task.parameters,
-    }
-    protocol = protocol.model_copy(update={"task_file": file.model_copy(update=learnt)})
+    tried = task, protocol.seats, to_json(protocol.keys)
+    if tried not in _LEARNT:
+        _LEARNT[tried] = learn(task, protocol)
+    protocol = protocol.model_copy(update={"task_file": file.model_copy(update=_LEARNT[tried])})
     _LOADED[protocol.paradigm, task.procedure] = task
     _paradigm.cache_clear()
     _check_names(task, protocol, source)
@@ -127,6 +125,10 @@ def _model_of(task: Task) -> type[Protocol]:
         # A game stays a game, since a question for one seat gives an answer and not a list.
         fewest = 2 if task.seats > 1 else 1
         keys["seats"] = (Annotated[StrictInt, Field(ge=fewest, le=task.most_seats)], ...)
+    numbers = [n for n, d in task.defaults.items() if _is_number(d) and n not in task.hidden]
+    words = Annotated[str, placeholders(*numbers)]
+    check = Check[words] | None if task.seats == 1 else Annotated[None, BeforeValidator(_no_check)]
+    keys["check"] = (check, None)
     return create_model(task.function.__name__, __base__=Protocol, **keys)
 
 
@@ -147,8 +149,16 @@ def _type_of(default: object) -> Any:
     return Any
 
 
+def _no_check(value: object) -> None:
+    raise ValueError("In a game, others would wait for it. Make it the study's [lab.lobby.check].")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and isfinite(value)
+
+
 def _a_number(value: object) -> object:
-    if isinstance(value, bool) or not isinstance(value, int | float) or value - value != 0:
+    if not _is_number(value):
         raise ValueError(f"It is {value!r:.60}. Write a number, without quotes.")
     return value
 
@@ -162,8 +172,8 @@ def _words(words: str) -> str:
 
 
 def paradigm_of_task(protocol: TaskProtocol, built_in: BuiltIn = dict) -> TaskParadigm:
-    file = protocol.task_file
-    return _paradigm(protocol.paradigm, protocol.seats, protocol.procedure, file, built_in)
+    name, file, has_check = protocol.paradigm, protocol.task_file, bool(protocol.check)
+    return _paradigm(name, protocol.seats, protocol.procedure, file, has_check, built_in)
 
 
 @lru_cache(maxsize=1000)
@@ -172,12 +182,13 @@ def _paradigm(
     seats: int | tuple[str, ...],
     procedure: Procedure,
     file: TaskFile,
+    has_check: bool,
     built_in: BuiltIn,
 ) -> TaskParadigm:
     def find() -> Task | None:
         return _LOADED.get((name, procedure)) or _on_disk(name, procedure, file, built_in)
 
-    return TaskParadigm(name, () if isinstance(seats, int) else seats, seats != 1, file, find)
+    return TaskParadigm(name, seats, file, has_check, find)
 
 
 def _on_disk(name: str, procedure: Procedure, file: TaskFile, built_in: BuiltIn) -> Task | None:

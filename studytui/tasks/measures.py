@@ -3,7 +3,6 @@
 So a model's answers never count as those of the person whom it played with.
 """
 
-import inspect
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -66,15 +65,19 @@ def _measures_of(protocol: TaskProtocol, task: Task | None) -> list[Measure]:
                     name=f"partner_{own_name}",
                     needs_a_mix=True,
                     headline=bool(roles) and options["headline"],
-                    **{key: options[key] for key in options.keys() & {"applies", "scale"}},
+                    **{
+                        key: options[key] for key in options.keys() & {"applies", "scale", "bounds"}
+                    },
                 )(partial(_mean_of_seats, how, role, True))
 
     for value, label in _measured(file, task):
         is_pay = value.name == "points"
         meaning = f"The {'sum' if is_pay else 'mean'} of {value.name} in a seat's records"
-        binary = value.holds == "bool" and file.rows == 1 and bool(roles or not is_game)
+        options: Json = {"headline": not is_pay}
+        if value.holds == "bool" and not is_pay:
+            options |= {"bounds": (0, 1), "binary": file.rows == 1 and bool(roles or not is_game)}
         how = partial(_by_value, value.name, sum if is_pay else fmean)
-        add(value.name, label, meaning, value.roles, how, headline=not is_pay, binary=binary)
+        add(value.name, label, meaning, value.roles, how, **options)
     if task is None:
         return [*measures, *of_partners]
     for each in task.formulas:
@@ -113,8 +116,7 @@ def _by_value(
 
 def _by_formula(formula: Formula, task: Task, rows: list[Any], protocol: TaskProtocol) -> float:
     code = formula.function.__code__
-    names = list(inspect.signature(formula.function).parameters)[1:]
-    keys: Json = {name: protocol.keys.get(name) for name in names if name in task.defaults}
+    keys = {name: protocol.keys.get(name) for name in formula.keys}
     try:
         with blaming(code.co_filename, lambda: code.co_firstlineno):
             value = formula.function(rows, **keys)
@@ -167,5 +169,7 @@ class TaskScoring(Scoring[TaskProtocol]):
                 kept.append(paragraph)
             elif bool(keys[condition[2]]) == (condition[1] == "If"):
                 kept.append(paragraph[condition.end() :])
+        if self.protocol.check:
+            kept.append(self.protocol.check.methods())
         words = " ".join(" ".join(kept).split())
         return re.sub(r"\{(\w+)\}", lambda name: str(keys.get(name[1], name[0])), words)

@@ -18,6 +18,7 @@ from studytui.tasks.playing import Play, RuleBot
 from studytui.tasks.protocol import Luck, Recorded, TaskFile, TaskProtocol, Value
 from studytui.tasks.source import how_to_choose
 from studytui.toolkit.bots import RandomBot
+from studytui.toolkit.comprehension import CHECKS
 
 if TYPE_CHECKING:
     from studytui.core.scoring import Scoring
@@ -43,13 +44,16 @@ class TaskParadigm(Paradigm[TaskProtocol, Luck]):
     def __init__(
         self,
         name: str,
-        roles: Sequence[str],
-        is_game: bool,
+        seats: int | Sequence[str],
         file: TaskFile,
+        has_check: bool,
         find: Callable[[], Task | None],
     ) -> None:
-        self.name, self.seats_are_alike = name, not roles
-        self.tables = (_records(file.values, bool(roles), is_game),)
+        has_roles, is_game = not isinstance(seats, int), seats != 1
+        self.name, self.seats_are_alike = name, not has_roles
+        self.tables = (_records(file.values, has_roles, is_game),)
+        if has_check:
+            self.tables += (CHECKS,)
         if is_game and "conversation" in file.source:
             self.tables += (MESSAGES,)
         self._file, self._find = file, find

@@ -14,7 +14,7 @@ from studytui.core.answers import Answer, Choice, Form, Number, Scale, Text
 from studytui.core.conversation import conversation
 from studytui.core.errors import StudyError, suggest
 from studytui.core.free_text import marked
-from studytui.core.pages import Page
+from studytui.core.pages import INSTRUCTIONS, Page
 from studytui.core.paradigm import Bot
 from studytui.core.playthrough import About, Script
 from studytui.core.records import content_hash, to_json
@@ -22,11 +22,17 @@ from studytui.tasks.definition import Task, blaming
 from studytui.tasks.protocol import Recorded, TaskProtocol
 from studytui.tasks.steps import Conversation, Private, Seat, Shown, Values, plain
 from studytui.toolkit.bots import RandomBot
+from studytui.toolkit.comprehension import CHECK, run_check
 
 T = TypeVar("T")
 
 
 class Chance:
+    """A task's luck. Each draw is a hash of the session's stored key and of what the draw is for.
+
+    So a replay needs no random generator, and no choice can shift the draws that come after it.
+    """
+
     def __init__(self, key: str) -> None:
         self._key = key
         self.draws: Counter[str] = Counter()
@@ -82,7 +88,9 @@ class Play:
         self._steps = task.function(**{name: arguments[name] for name in task.parameters})
         self._keys_by_words = {v: k for k, v in protocol.keys.items() if isinstance(v, str)}
         self._typed_values = {v.name for v in protocol.task_file.values if v.holds == "typed"}
-        self._typed: list[str] = []
+        self._typed: dict[int, str] = {}
+        """By their identity."""
+        self._instructions: list[Page] = []
         self._private: defaultdict[int, list[str]] = defaultdict(list)
         self._last_asked: dict[int, Page] = {}
 
@@ -94,13 +102,18 @@ class Play:
         return int(steps.gi_frame.f_lineno) if steps.gi_frame else None
 
     def script(self) -> Script:
-        answer = None
+        answer, check = None, self._protocol.check
         with blaming(self._task.code.co_filename, self.line):
             while True:
                 try:
                     step = self._steps.send(answer)
                 except StopIteration as end:
                     return self._closing(end.value)
+                if check and _ends_instructions(step):
+                    keys = self._protocol.keys
+                    if turned_away := (yield from run_check(check, self._instructions, keys)):
+                        return turned_away
+                    check = None
                 answer = yield from self._take(step)
 
     def _take(self, step: object) -> Asking:
@@ -127,6 +140,7 @@ class Play:
         """A page for every seat of a game gives a list of answers."""
         pages = [[self._page(each, n) for n in self._numbers(each.seat)] for each in together]
         put_out = tuple(page for own in pages for page in own)
+        self._instructions += (page for page in put_out if page.thread == INSTRUCTIONS)
         given = iter((yield put_out) if len(put_out) > 1 else [(yield put_out[0])])
         answers = []
         for own in pages:
@@ -150,7 +164,7 @@ class Play:
                 answer = yield put_out
         except StopIteration as end:
             messages = end.value
-        self._typed += (each.text for each in messages)
+        self._typed |= {id(each.text): each.text for each in messages}
         return [(self._seats[each.seat], each.text) for each in messages]
 
     def _numbers(self, seat: Seat) -> list[int]:
@@ -172,11 +186,10 @@ class Play:
     def _meant(self, page: Page, answer: Answer) -> Any:
         if page.asks:
             self._last_asked[page.seat] = page
+        typed = [answer] if isinstance(page.answer, Text) else []
         if isinstance(page.answer, Form) and isinstance(answer, dict):
-            fields = page.answer.fields.items()
-            self._typed += (str(answer[name]) for name, q in fields if isinstance(q, Text))
-        elif isinstance(page.answer, Text):
-            self._typed.append(str(answer))
+            typed = [answer[name] for name, q in page.answer.fields.items() if isinstance(q, Text)]
+        self._typed |= {id(words): str(words) for words in typed}
         return _as_meant(page.answer, (page.facts or {}).get("options"), answer)
 
     def _recorded(self, step: Values) -> About:
@@ -201,7 +214,7 @@ class Play:
                     "Record one number, text, True or False. Points are a number.",
                 )
             # Python shares one-letter strings, so only longer ones are known by their identity.
-            is_typed = any(value is words and len(words) > 1 for words in self._typed)
+            is_typed = len(self._typed.get(id(value), "")) > 1
             yield name, marked(str(value)) if is_typed or name in self._typed_values else value
 
     def _closing(self, returned: object) -> Page | None:
@@ -213,6 +226,11 @@ class Play:
                 "Return nothing, or a last page for everyone: return show(…).",
             )
         return Page(**{"name": "closing"} | returned.fields | {"facts": None})
+
+
+def _ends_instructions(step: object) -> bool:
+    steps = step if isinstance(step, list | tuple) else [step]
+    return any(isinstance(each, Shown) and "thread" not in each.fields for each in steps)
 
 
 class RuleBot(Bot):
@@ -229,10 +247,13 @@ class RuleBot(Bot):
         return self  # Choosing does not change it.
 
     def observe(self, page: Page, answer: Answer) -> None:
-        options = (page.facts or {}).get("options")
-        self._earlier.append(self._seen(page, _as_meant(page.answer, options, answer)))
+        if page.thread != CHECK:
+            options = (page.facts or {}).get("options")
+            self._earlier.append(self._seen(page, _as_meant(page.answer, options, answer)))
 
     def choose(self, page: Page, rng: Random) -> Answer:
+        if page.thread == CHECK:
+            return RandomBot().choose(page, rng)
         code = self._rule.__code__
         with blaming(code.co_filename, lambda: code.co_firstlineno):
             meant = plain(self._rule(self._seen(page, None), self._earlier, rng))

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, StringConstraints
 from studytui.core.events import Event
 from studytui.core.protocol import Protocol, Schedule
 from studytui.core.records import Json, Record
+from studytui.toolkit.comprehension import Check
 
 FILE_NAME = r"^\w[\w +-]*$"
 IDENTIFIER = r"^[^\W\d_]\w*$"
@@ -68,6 +69,7 @@ class TaskProtocol(Protocol):
     seats: int | tuple[Identifier, ...]
     procedure: Procedure
     task_file: TaskFile
+    check: Check[str] | None = None
 
     @property
     def keys(self) -> Mapping[str, Any]:

@@ -182,6 +182,10 @@ def _is_docstring(node: object) -> bool:
 
 
 def choose(path: Path) -> None:
+    """Remembers that this user has named the file in a command, since only those may be run.
+
+    The record is outside the database and its folder, because both may have come from someone else.
+    """
     # With no home folder to write to, a task still plays, and results do without its file.
     with suppress(OSError):
         _mark_of(path).parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,6 @@
 """What a task yields. Each `{name}` in a page's words is filled from the task's variables."""
 
 import inspect
-from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import Formatter
@@ -64,21 +63,21 @@ class Filler(Formatter):
         while frame and frame.f_globals.get("__package__") == __package__:
             frame = frame.f_back
         assert frame
-        self._frame = frame
+        own = frame.f_globals
+        self._variables: Json = {}
+        while frame and frame.f_globals is own:
+            self._variables = {**frame.f_locals, **self._variables}
+            frame = frame.f_back
 
     def __call__(self, words: object) -> str:
         if not isinstance(words, str):
             return self.format_field(words, "")
-        return self.format(dedent(words).strip())
+        words = dedent(words).strip() if "\n" in words else words.strip()
+        return self.format(words) if "{" in words or "}" in words else words
 
     def get_field(self, field_name: str, args: Any, kwargs: Any) -> tuple[Any, str]:
         # Only bare names, since the words may come from someone else's TOML file.
-        scopes, own = [], self._frame.f_globals
-        frame: Any = self._frame
-        while frame and frame.f_globals is own:
-            scopes.append(frame.f_locals)
-            frame = frame.f_back
-        variables = ChainMap(*scopes)
+        variables = self._variables
         if field_name not in variables:
             raise StudyError(
                 f"The words hold {{{field_name}}}, and the task has no such variable yet.",
