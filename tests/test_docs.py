@@ -14,8 +14,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from typer.main import get_command
 
 from studytui.catalog import find_file, load_protocol
+from studytui.cli.main import app
 from studytui.core.settings_file import read_toml
 from studytui.report.html import FORMATS
 from studytui.study.file import is_study, parse_study
@@ -158,6 +160,49 @@ def test_every_link_leads_to_a_file_and_a_heading():
                 headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
                 anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
                 assert anchor in anchors, f"{page.name}: {target}#{anchor}"
+
+
+def in_code_type(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    return re.findall(r"`([^`\n]+)`", prose)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_file_of_ours_that_a_page_names_exists(page):
+    folders = {each.name: ROOT / "studytui" for each in (ROOT / "studytui").iterdir()}
+    folders |= dict.fromkeys(("benchmarks", "docs", "protocols", "studytui", "tests"), ROOT)
+    named = re.findall(r"(?<![\w/.-])(\w+)(/[\w./-]*)", " ".join(in_code_type(page)))
+    paths = [folders[first] / f"{first}{rest}" for first, rest in named if first in folders]
+    assert [path for path in paths if not path.exists()] == []
+
+
+def test_the_manual_names_every_flag_and_no_other():
+    def flags_of(command):
+        for parameter in command.params:
+            yield from (*parameter.opts, *parameter.secondary_opts)
+        for each in getattr(command, "commands", {}).values():
+            yield from flags_of(each)
+
+    flags = {each for each in flags_of(get_command(app)) if each.startswith("--")}
+    ours = [page for page in PAGES if page.stem not in ("benchmarks", "faults")]
+    text = " ".join(page.read_text("utf-8") for page in ours)
+    of_other_programs = {"--jinja", "--generation-config"}
+    named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text)) - of_other_programs
+    assert named ^ flags <= {"--help", "--version"}
+
+
+def test_the_architecture_has_the_layers_that_are_enforced():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]
+    enforced = [each.split(" | ") for each in reversed(contracts["contracts"][0]["layers"])]
+    text = (ROOT / "docs/architecture.md").read_text("utf-8").partition("## Layers")[2]
+    rows = re.findall(r"^\| (`.*?) \|", text.partition("\n## ")[0], re.M)
+    assert [*(re.findall(r"`(\w+)", row) for row in rows), ["__main__"]] == enforced
+
+
+def test_the_manual_describes_every_table_of_the_database(cli, sql):
+    cli("run", "hiring", "--bot", "random")
+    tables = sql("SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '[a-z]*'")
+    assert {name for (name,) in tables} - set(in_code_type(ROOT / "docs/data.md")) == set()
 
 
 def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
