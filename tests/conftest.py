@@ -12,7 +12,7 @@ import pytest
 import typer.main
 
 from studytui.cli.main import main
-from tests.helpers import write_protocol
+from tests.helpers import STATE_FOLDER, write_protocol
 from tests.lab_helpers import without_idle_bonus
 from tests.mock_server import MockServer, completion
 from tests.scripted_front_end import ScriptedFrontEnd
@@ -25,7 +25,7 @@ typer.main.get_command = cache(typer.main.get_command)
 
 @pytest.fixture(autouse=True, scope="session")
 def own_record_of_chosen_tasks(tmp_path_factory):
-    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+    os.environ.update(dict.fromkeys(STATE_FOLDER, str(tmp_path_factory.mktemp("state"))))
 
 
 @pytest.fixture(autouse=True)

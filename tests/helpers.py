@@ -26,6 +26,8 @@ from studytui.store.sessions import Assignment, Place
 from studytui.study.players import with_occupants
 
 STUDYTUI = [sys.executable, "-m", "studytui"]
+STATE_FOLDER = ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA")
+"""The variables that say where a user's chosen tasks are noted: on Unix, and on Windows."""
 
 
 def studytui(*arguments, env=os.environ, **options):
@@ -53,7 +55,9 @@ def make_protocol(folder, changes="rounds = 3", name="short", extends="hiring"):
 
 
 def protocols_of(paradigm):
-    return [name for name in built_in_protocols() if load_protocol(name).paradigm == paradigm]
+    # A task in one file is a paradigm by itself, and loading it plays several sessions.
+    names = (name for name, path in built_in_protocols().items() if path.suffix == ".toml")
+    return [name for name in names if load_protocol(name).paradigm == paradigm]
 
 
 def _record(db, protocol, population, schedules, occupants_for, players_for):

@@ -1,6 +1,7 @@
 """Scripts played with no engine and no database."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 
 from studytui.catalog import paradigm_of
@@ -38,24 +39,25 @@ def play_script(script, answer):
     return played
 
 
+def answers_of(bot, rng, override=lambda page: None):
+    """For `play_script`. An answer from `override` replaces the bot's."""
+
+    def answer(step):
+        given = None
+        if step.page.asks:
+            given = override(step.page) or bot.choose(step.page, rng)
+        bot.observe(step.page, given)
+        return given
+
+    return answer
+
+
 def play_chain(protocol, bot, number=1, override=lambda generation, page: None):
-    """One Played for each generation. An answer from `override` replaces the bot's."""
+    """One Played for each generation."""
     paradigm, rng = paradigm_of(protocol), Random(f"{bot}/{number}")
     schedule, chain = paradigm.draw_schedule(protocol, number), []
-
-    def answers(generation):
-        player = paradigm.bots_for(protocol)[bot]()
-
-        def answer(step):
-            given = None
-            if step.page.asks:
-                given = override(generation, step.page) or player.choose(step.page, rng)
-            player.observe(step.page, given)
-            return given
-
-        return answer
-
     for generation in range(1, protocol.generations + 1):
         script = paradigm.script_after(protocol, schedule, [each.log for each in chain])
-        chain.append(play_script(script, answers(generation)))
+        answer = answers_of(paradigm.bots_for(protocol)[bot](), rng, partial(override, generation))
+        chain.append(play_script(script, answer))
     return chain

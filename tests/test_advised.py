@@ -131,7 +131,6 @@ def test_withdrawal_erases_an_advisers_reasons(cli, sql, tmp_path, monkeypatch):
     person = ScriptedFrontEnd(recommend=lambda _: {"applicant": "Reku", "reason": secret})
     monkeypatch.setattr("studytui.tui.session.terminal_front_end", lambda *_: person)
     monkeypatch.setattr("studytui.cli.play._need_terminal", lambda: None)
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
     path = write_protocol(tmp_path, SHORT, extends="hiring-advised")
     assert cli("play", path, "--id", "P01", "--bot", "follower", "--seat", 2).status == 0
     assert sql("SELECT DISTINCT kind, reason FROM recommendations") == [("human", secret)]
@@ -205,6 +204,7 @@ def agreement_excess(cli, tmp_path, own_rule, follows):
     ]
 
 
+@pytest.mark.slow
 def test_a_planted_probability_of_following_is_recovered(cli, tmp_path):
     shown, hidden = agreement_excess(cli, tmp_path, RandomBot, 0.35)
     assert (shown, hidden) == pytest.approx((0.35, 0), abs=0.05)

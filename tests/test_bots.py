@@ -6,7 +6,8 @@ import pytest
 
 from studytui.analysis.statistics import Sample
 from studytui.catalog import find_paradigm, load_protocol, paradigm_of
-from studytui.core.playthrough import Playthrough
+from tests.helpers import slow
+from tests.in_memory import answers_of, play_script
 
 SESSIONS = 150
 SIMULATED = {
@@ -18,19 +19,14 @@ SIMULATED = {
 
 
 def play(protocol, name, number):
-    paradigm = paradigm_of(protocol)
-    game = Playthrough(paradigm.script(protocol, paradigm.draw_schedule(protocol, number)))
-    bot, rng, log = paradigm.bots[name](), Random(f"{name}{number}"), game.start()
-    while game.waiting:
-        (step,) = game.waiting.values()
-        answer = bot.choose(step.page, rng) if step.page.asks else None
-        bot.observe(step.page, answer)
-        log += game.answer(step.number, answer)
-    decisions, outcomes = ([e.data for e in log if e.type == t] for t in ("decision", "feedback"))
+    paradigm, rng = paradigm_of(protocol), Random(f"{name}{number}")
+    script = paradigm.script(protocol, paradigm.draw_schedule(protocol, number))
+    played = play_script(script, answers_of(paradigm.bots[name](), rng))
+    decisions, outcomes = played.events("decision"), played.events("feedback")
     return [decision | outcome for decision, outcome in zip(decisions, outcomes, strict=True)]
 
 
-@pytest.mark.parametrize("name", SIMULATED)
+@pytest.mark.parametrize("name", ["greedy", *map(slow, ["random", "thompson", "ucb"])])
 def test_a_bot_lands_within_three_standard_errors_of_its_figures(name):
     protocol = load_protocol("hiring")
     sessions = [play(protocol, name, number) for number in range(1, SESSIONS + 1)]

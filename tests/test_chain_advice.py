@@ -73,6 +73,7 @@ def test_overlap_is_the_shared_part_of_each_class_that_both_met():
     assert np.isnan(overlap_with_strangers(own[:1], parents[:1])).all()
 
 
+@pytest.mark.slow
 def test_planted_inheritance_is_found_and_neither_control_nor_list_order_shows_any(cli, tmp_path):
     for extends in ("hiring-chain", "hiring-chain-control"):
         path = write_protocol(tmp_path, "rounds = 16\ngenerations = 3", f"my-{extends}", extends)

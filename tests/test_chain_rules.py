@@ -13,7 +13,7 @@ from studytui.catalog import load_protocol, paradigm_of
 from studytui.paradigms.acre.protocol import INPUTS, RULES, correct, light, with_screen_off
 from studytui.paradigms.acre.scoring import rule_entropy
 from studytui.paradigms.acre.script import read_input
-from tests.helpers import make_protocol, write_protocol
+from tests.helpers import make_protocol, slow, write_protocol
 from tests.in_memory import play_chain
 
 CHAINS = 100
@@ -48,9 +48,9 @@ def test_five_chains_share_a_problem_and_conditions_share_schedules():
     ("bot", "name", "screen_off", "both"),
     [
         ("bayes-sample", "acre", 0.60, 0.05),
-        ("bayes-sample", "acre-hypothesis-search", 0.60, 0.60),
-        ("bayes-map", "acre", 0.97, 0.09),
-        ("bayes-map", "acre-hypothesis-search", 0.97, 0.97),
+        slow("bayes-sample", "acre-hypothesis-search", 0.60, 0.60),
+        slow("bayes-map", "acre", 0.97, 0.09),
+        slow("bayes-map", "acre-hypothesis-search", 0.97, 0.97),
     ],
 )
 def test_the_bayesian_bots_give_the_known_answers(bot, name, screen_off, both):

@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import beta
 
-from studytui.catalog import built_in_protocols, load_protocol
+from studytui.catalog import load_protocol
 from studytui.paradigms.hiring.scoring import HiringScoring
 from studytui.paradigms.hiring.softmax import fit
 from tests.choosers import Chooser, by_name, findings_of, fits_of, scores_of, simulate
-from tests.helpers import make_protocol
+from tests.helpers import make_protocol, protocols_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -185,12 +185,8 @@ def test_the_methods_state_what_the_protocol_sets(name, phrases):
 
 
 def test_no_two_conditions_get_the_same_methods():
-    protocols = [load_protocol(name) for name in built_in_protocols()]
-    texts = [
-        HiringScoring(each).methods_for(("human", "llm"))
-        for each in protocols
-        if each.paradigm == "hiring"
-    ]
+    protocols = map(load_protocol, protocols_of("hiring"))
+    texts = [HiringScoring(each).methods_for(("human", "llm")) for each in protocols]
     assert len(set(texts)) == len(texts)
 
 

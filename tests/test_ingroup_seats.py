@@ -33,7 +33,6 @@ MODEL = {"model": "m"}
 
 @pytest.fixture(autouse=True)
 def no_needless_waiting(monkeypatch):
-    monkeypatch.setattr("studytui.lab.task.SHORTEST_WAIT_S", 0)
     monkeypatch.setattr("studytui.lab.task.GRACE_S", 60)
 
 

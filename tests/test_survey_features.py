@@ -218,6 +218,7 @@ def test_an_imported_sample_is_what_twins_and_shadows_get(cli, sql, tmp_path):
     assert [re.search(r"Is (\d)", data)[1] for (data,) in pages] == list("1246" * 2)
 
 
+@pytest.mark.slow
 def test_planted_conjoint_effects_are_recovered(cli):
     rng, worth = Random(3), {"£750 a month": -0.1, "£900 a month": -0.2, "Yes": 0.15}
 
