@@ -57,3 +57,15 @@ def test_the_command_for_an_extra_names_this_python_and_the_extras_packages(extr
     monkeypatch.setattr(sys, "executable", "/my study/bin/python")
     command = shlex.split(how_to_install(extra).splitlines()[-1].removeprefix("  &"))
     assert command == ["/my study/bin/python", "-m", "pip", "install", *EXTRAS[extra]]
+
+
+def test_a_terminal_gets_a_message_broken_between_words_and_a_command_whole(cli, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "40")
+    lines = re.sub(r"\x1b.*?m", "", cli("play", "hiring", "--kiosk").err).splitlines()
+    assert lines == [
+        "--kiosk needs a study file with a [lab]",
+        "table, and this is a protocol.",
+        "Start one with: studytui protocols new my-study --from lab",
+    ]

@@ -25,8 +25,9 @@ STORY = (
     "stereotype. The bots are fixed rules, not "
     "people or language models: " + "; ".join(f"{bot} {does}" for bot, does in BOTS.items()) + "."
 )
-NEXT_STEPS = """
+NEXT_STEPS = """\
 Try next:
+  Draw it       studytui report --db {db}
   Play it       studytui play hiring --id P01
   Serve it      studytui serve lab
   Run a model   studytui run hiring --model NAME -n 3"""
@@ -86,8 +87,8 @@ def demo(
         parts = [Section("", [Paragraph(STORY)]), *(p for p in document.parts if p != FOR_MORE)]
         print_document(console(), replace(document, parts=parts))
         if written := write_export(store, out, STANDARD):
-            print(f"\nCSV files: {written[0].parent}. Figures: studytui report --db {db}")
-    print(NEXT_STEPS)
+            print(f"\nCSV files: {written[0].parent}")
+    print(NEXT_STEPS.format(db=db))
     if not all(done):
         raise typer.Exit(1)
 

@@ -58,7 +58,7 @@ class _Notices:
 
     def _show(self, message: str, style: str) -> None:
         if self._held is None:
-            self.console.print(printable(message), style=style, soft_wrap=True)
+            tell(message, style, self.console)
         else:
             self._held.append((message, style))
 

@@ -4,6 +4,7 @@ import codecs
 import gc
 import io
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -86,11 +87,16 @@ def say(*lines: str, style: str | None = None) -> None:
     console().print(printable("\n".join(lines)), style=style, soft_wrap=True)
 
 
-def tell(message: str, style: str | None = None) -> None:
+def tell(message: str, style: str | None = None, on: "Console | None" = None) -> None:
     """Progress, a warning or an error."""
     from studytui.core.text import printable
 
-    console(stderr=True).print(printable(message), style=style, soft_wrap=True)
+    on = on or console(stderr=True)
+    for line in printable(message).split("\n"):
+        # A terminal would break it within a word. But a command stays whole, to be copied.
+        if on.is_terminal and not (line.startswith(" ") or "studytui " in line):
+            line = textwrap.fill(line, on.width, break_long_words=False, break_on_hyphens=False)
+        on.print(line, style=style, soft_wrap=True)
 
 
 def show_error(error: StudyError) -> None:
