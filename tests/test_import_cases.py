@@ -289,6 +289,47 @@ def test_a_row_of_means_is_no_participant(load):
     assert "line 4: 'Mean' looks like a row of totals" in refused.err
 
 
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("id,tea/a,4/b,2/M,3", "line 4: 'M'"),
+        ("id,tea/P1,4/P2,2//M,3/SD,1/Source: our lab,", "line 5: 'M'"),
+        ("id,tea/AB,4/CD,2/M,3/SD,1", "line 4: 'M'"),
+        ("id,tea/1,4/2,2/N = 2,2/Alpha,1", "line 4: 'N = 2'"),
+        ("id,tea/1,4/2,2/Mean calm,3/3,1/4,1", "line 4: 'Mean calm'"),
+        ("id,tea/1,4/2,2/Mittelwert,3", "line 4: 'Mittelwert'"),
+        ("id,tea/1,4/2,2/Std. Dev.,1", "line 4: 'Std. Dev.'"),
+        ("Timestamp,tea/10:00,4/10:05,2/min,2/max,4", "line 4: 'min'"),
+        ("site,id,tea/Ulm,2,4/Rom,4,2/Mean,3,3", "line 4: 'Mean'"),
+    ],
+)
+def test_nor_is_a_row_of_other_statistics(load, rows, said):
+    refused = load("a.csv", protocol="tea.toml", text=rows.replace("/", "\n"))
+    assert f"{said} looks like a row of totals" in refused.err
+    assert not Path("participants.db").exists()
+
+
+def test_nor_one_among_rows_without_ids(load):
+    text = "age,tea\n31,4\n40,2\nM,3\nSD,1\n"
+    refused = load("a.csv", "--map", "participant=", protocol="tea.toml", text=text)
+    assert "line 4: 'M' looks like" in refused.err
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "id,tea/L,1/M,2/N,3",
+        "id,tea/Anna,1/Max,2/Zoë,3",
+        "id,tea/AB,1/SD,2/CD,3",
+        "id,tea/M1,1/N-2,2/SD3,3",
+        "sex,id,tea/F,1,1/F,2,2/M,3,3",
+        "Timestamp,health,tea/10:00,Good,1/10:01,Poor,2/10:02,Average,3",
+    ],
+)
+def test_people_whose_ids_or_answers_read_like_statistics_count(load, rows):
+    assert "(3 completed)" in load("a.csv", protocol="tea.toml", text=rows.replace("/", "\n")).out
+
+
 def test_rows_without_ids_are_numbered_only_when_asked(load):
     assert "--map participant=" in load("a.csv", protocol="tea.toml", text="tea\n4\n2\n").err
     load("a.csv", "--map", "participant=", protocol="tea.toml")
@@ -315,6 +356,34 @@ def test_nor_is_one_that_has_also_grown(load):
     load("a.csv", protocol=survey("a b c d e"), text="\n".join(rows))
     grown = "\n".join([*rows, "3/1 11:00:00,5,5,5,5,5"]).replace("3/1", "01.03.")
     assert "under another ID" in load("a.csv", protocol="own.toml", text=grown).err
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "resaved"),
+    [
+        ("Timestamp", "2026/03/01 2:0{}:31 PM GMT+1", "01.03.26 14:0{}"),
+        ("Timestamp", "3/1/2026 10:0{}:01", "2026-03-01 10:0{}:01"),
+        ("Timestamp", "3/1/2026 {}:00:01", "46082,{}"),
+        ("id", "00{}", "{}"),
+    ],
+)
+@pytest.mark.parametrize("earlier", [1, 3])
+def test_nor_one_of_a_single_item(load, sql, header, first, resaved, earlier):
+    def form(spelling, people):
+        parts = ["125", "25", "375", "5"] if "46082" in spelling else [3, 6, 9, 0]
+        rows = [f"{spelling.format(part)};{tea}" for part, tea in zip(parts, "4242", strict=True)]
+        return "\n".join([f"{header};tea", *rows[:people]])
+
+    load("a.csv", protocol="tea.toml", text=form(first, earlier))
+    refused = load("a.csv", protocol="tea.toml", text=form(resaved, 4))
+    assert "already imported under another ID" in refused.err
+    assert sql("SELECT count(*) FROM sessions") == [(earlier,)]
+
+
+def test_a_second_form_may_hold_the_same_answers(load):
+    load("a.csv", protocol="tea.toml", text="Timestamp,tea\n3/1 10:00,4\n3/1 10:05,2\n")
+    text = "Timestamp,tea\n3/8 10:00,4\n3/8 10:05,2\n3/8 10:09,1\n"
+    assert "(3 completed)" in load("b.csv", protocol="tea.toml", text=text).out
 
 
 def test_two_people_in_the_same_second_are_two(load):
@@ -470,6 +539,9 @@ class TestPersonasAndStimuli:
             ("x,price\napple,3\npear,4\nTotal,7\nFrom a shop,\n", "line 4: 'Total' looks like"),
             ("x\n3\n4\n5\nTotal: 12\n", "line 5 has 'Total: 12'"),
             ("id,x\n1,3\n2,4\nSum:,7\n", "line 4: 'Sum:' looks like"),
+            ("x,price\napple,3\npear,4\nM,3.5\nSD,0.7\n", "line 4: 'M' looks like"),
+            ("x,price\napple,3\npear,4\nMean,3.5\nSD,0.7\n", "line 4: 'Mean' looks like"),
+            ("id,x\n1,3\n2,4\nSubtotal,7\n3,1\n", "line 4: 'Subtotal' looks like"),
         ],
     )
     def test_units_and_totals_are_no_pages(self, load, text, said):
@@ -483,6 +555,8 @@ class TestPersonasAndStimuli:
             "id,x\npractice,a\n1,b\n2,c\n3,mean\n4,d\n",
             "x,note\nkind,\nmean,\nwarm,\n",
             "x\n1\n2\n3\n4+\n",
+            "x,age\nF,34\nM,52\n",
+            "id,x\n1,kind\n2,mean\n3,warm\n",
         ],
     )
     def test_words_that_belong_among_numbers_stay(self, load, text):

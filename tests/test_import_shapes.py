@@ -365,7 +365,7 @@ def test_a_damaged_file_is_refused(load, name, text, words):
 def test_spss_without_its_package_says_what_to_install(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     Path("a.sav").touch()
-    assert 'pip install "studytui[spss]"' in load("a.sav").err
+    assert '-m pip install "pyreadstat' in load("a.sav").err
 
 
 def test_a_dry_run_shows_how_the_file_was_read_and_stores_nothing(load, sql):

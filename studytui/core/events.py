@@ -10,7 +10,8 @@ PAGE = "page"
 """The type of the event whose data is a `Page`."""
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make each take three times as long to build.
+@dataclass(slots=True)
 class Entry:
     """An event as the log holds it. The store adds the sequence number and the time."""
 

@@ -32,7 +32,7 @@ class ImportColumn:
     """A file may lack it, and a cell may be empty. Its value is then None."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Round:
     number: int
     """From 1 in each game."""
@@ -101,7 +101,8 @@ class Importer(ABC):
         played = [each for each in rounds if not each.is_missed]
         for each, events in zip(played, self.events(played), strict=True):
             page = (each.game - 1) * self.rounds + each.number
-            yield from (event.entry(page) for event in events)
+            for event in events:
+                yield event.entry(page)
 
     def named(self, played: Round) -> dict[str, Value]:
         """A round's values by the names of their columns."""

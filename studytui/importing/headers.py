@@ -34,7 +34,6 @@ _ALIASES = {
 }
 _TOOL_PREFIX = any_of(*(tool.prefix for tool in TOOLS))
 _ROUND_HEADERS = [any_of(tool.round_header) for tool in TOOLS if tool.round_header]
-_SCREEN_HEADERS = {tool.screen_header for tool in TOOLS if tool.screen_header}
 _NUMBERED = re.compile(r"(\d{1,6})[\W_]+(.+)|(.+?)[\W_]*?(\d{1,6})")
 _NTH = re.compile(r"(.+)#([1-9]\d{0,5})")
 
@@ -237,8 +236,7 @@ class HeaderMatch:
         """Each row is all of one person's play."""
         if self.names.has_rounds:
             return None not in self.rounds
-        has_screens = not _SCREEN_HEADERS.isdisjoint(map(str.casefold, self.table.headers))
-        return self.names.importer is not None and not has_screens
+        return self.names.importer is not None and not self.table.has_screens
 
     def fit(self) -> Fit:
         headers = self.table.headers

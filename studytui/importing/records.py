@@ -37,7 +37,7 @@ from studytui.importing.values import (
     unwrapped,
     whole_number,
 )
-from studytui.sheets.formats import NumberedRow, Position, code_of
+from studytui.sheets.formats import NumberedRow, code_of
 from studytui.sheets.tables import Table, data_rows, refuse_statistics
 from studytui.store.people import checked_id
 
@@ -303,13 +303,11 @@ def with_values(records: Iterable[Record], notes: Notes) -> Iterator[FoundRound]
                 yield FoundRound(record.row, record.source, _as_blank(record))
         for source, own in played.items():
             yield from _read(source, own)
-            if any(_holds_positions(each, source) for each in own):
+            if source.table.has_screens and any(_holds_positions(each, source) for each in own):
                 notes.add("The file counts a rating's points from 0, so 0 is read as the first.")
 
 
 def _holds_positions(record: Record, source: Source) -> bool:
-    if Position not in map(type, record.cells.values()):
-        return False
     cells = ((each, record.cells.get(each.column.name, "")) for each in source.readers)
     return any(reader.position_in(cell) is not None for reader, cell in cells)
 

@@ -23,6 +23,8 @@ EITHER_MARK = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WITH_POINT = re.compile(
     r"[-+]?(?=\.?[0-9])([0-9]{1,3}(,[0-9]{3})+|[0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?"
 )
+_PLAIN_WHOLE = re.compile(r"-?[0-9]{1,18}")
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 # ['z'], ["z"] or [1.20], as PsychoPy stores keys, clicks and their times.
 _LIST_OF_ONE = re.compile(r"""\[\s*(?:u?'([^']*)'|"([^"]*)"|([^,'"\[\]]*))\]""")
@@ -67,7 +69,7 @@ def natural_order(text: str) -> tuple[list[str], str]:
 
 def decimal_mark(cells: Iterable[str], delimiter: str | None) -> str | None:
     """Whether these numbers have decimal points or commas. None if all are like 1,234."""
-    numbers = [unwrapped(code_of(cell)) for cell in cells if cell]
+    numbers = [unwrapped(cell) for cell in dict.fromkeys(map(code_of, cells)) if cell]
     # Spreadsheets write semicolons, and sometimes tabs, where the decimal mark is a comma.
     if delimiter in (",", None) and "," not in "".join(numbers):
         return "."
@@ -81,7 +83,7 @@ def decimal_mark(cells: Iterable[str], delimiter: str | None) -> str | None:
 
 def read_number(cell: str, mark: str | None) -> float | None:
     cell = unwrapped(code_of(cell))
-    if cell.isascii() and cell.isdigit() and len(cell) < 40:
+    if (_PLAIN_DECIMAL if mark == "." else _PLAIN_WHOLE).fullmatch(cell):
         return float(cell)
     if mark is None and EITHER_MARK.fullmatch(cell):
         raise StudyError(
@@ -116,7 +118,8 @@ class ValueReader:
         self.column, self.codes = column, codes
         self.is_numeric = column.accepts is not None and not isinstance(column.accepts, Text)
         self._known = {folded(word): value for word, value in column.values.items()}
-        self._named: dict[str, Value] = {}
+        self._found: dict[str, Value] = {}
+        """By the cells that mean the same whatever the decimal mark. Most cells come again."""
         for name in filter(None, codes.names.values()):
             if self._value_of(name, ".") is None:
                 raise StudyError(
@@ -125,7 +128,7 @@ class ValueReader:
                 )
 
     def is_given(self, cell: str) -> bool:
-        if not cell or cell in self._named:
+        if not cell or cell in self._found:
             return bool(cell)
         if (name := self.codes.name_of(cell)) is not None:
             return bool(name)
@@ -142,8 +145,8 @@ class ValueReader:
 
     def find(self, cell: str, mark: str | None) -> Value:
         """None if the cell says nothing that the column can hold."""
-        if type(cell) is str and cell in self._named:
-            return self._named[cell]
+        if type(cell) is str and cell in self._found:
+            return self._found[cell]
         if (name := self.codes.name_of(cell)) is not None:
             value = self._value_of(name, ".")
         elif self.codes.renumbers and comparable(code_of(cell)).isdigit():
@@ -153,8 +156,9 @@ class ValueReader:
             value = self._value_at(position)
         else:
             value = self._value_of(cell, mark)
-        if value is not None and self.column.values and type(cell) is str:
-            self._named[cell] = value
+        is_plain = self.column.values or not ("." in cell or "," in cell)
+        if value is not None and is_plain and type(cell) is str:
+            self._found[cell] = value
         return value
 
     def position_in(self, cell: str) -> int | None:

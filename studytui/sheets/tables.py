@@ -38,6 +38,8 @@ class Table:
     headers: list[str]
     rows: Callable[[], Iterator[NumberedRow]]
     """Without empty rows and further header rows. A row may be shorter or longer than `headers`."""
+    has_screens: bool = False
+    """A column gives each row's kind of screen, so one person has many rows."""
 
     def refusal(self, problem: str, remedy: str, line: int | None = None) -> StudyError:
         return StudyError(f"{self.sheet.at(line or self.line)}: {problem}", remedy)
@@ -154,7 +156,7 @@ def _with_screens_unpacked(table: Table) -> Table:
                         cells[at] = Position(cells[at], is_rating)
             yield line, cells
 
-    return replace(table, headers=headers, rows=rows)
+    return replace(table, headers=headers, rows=rows, has_screens=True)
 
 
 def data_rows(

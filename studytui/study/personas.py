@@ -7,7 +7,6 @@ from pathlib import Path
 from studytui.core.errors import suggest
 from studytui.core.settings_file import file_at
 from studytui.core.text import printable
-from studytui.sheets.rows import read_rows
 
 MAX_PERSONA_LENGTH = 20_000
 
@@ -44,6 +43,9 @@ def filled(template: str, values: Mapping[str, str | None]) -> str:
 
 
 def read_persona_rows(path: Path, template: str | None) -> list[dict[str, str]]:
+    # Every command that reads a study imports this module, and few of them need the reader.
+    from studytui.sheets.rows import read_rows
+
     if not (found := file_at(path)):
         raise ValueError(f"There is no file {path}. Check the path.")
     return read_rows(found, names_in(template), may_lack_values=True)

@@ -170,9 +170,8 @@ class Item(ItemDefaults):
                 with under_key(key):
                     if not filled(text, known):
                         raise ValueError("It is empty. Give it some words.")
-        if self.condition:
-            with under_key("condition"):
-                self.condition_in(values)
+        with under_key("condition"):
+            self.condition_in(values)
         if self.options:
             with under_key("options"):
                 names = self.option_names(values)
@@ -224,7 +223,9 @@ class Item(ItemDefaults):
 
     def condition_in(self, values: Values) -> str | None:
         """As it stands in the names of measures."""
-        written = filled(self.condition or "", values)
+        if not self.condition:
+            return None
+        written = filled(self.condition, values)
         label = re.sub(r"[ -]+", "_", written.lower())
         if not re.fullmatch(rf"[a-z0-9_]{{0,{LONGEST_CONDITION}}}(?<!_)", label):
             raise ValueError(

@@ -48,9 +48,12 @@ class BanditImporter(Importer):
             columns.append(ImportColumn("arm_number", accepts=which))
         means = [arm.fixed_mean for arm in arms]
         self._means = None if None in means else tuple(round(each or 0, 9) for each in means)
-        self._mean_names = [f"mean_{n}" for n in range(1, len(arms) + 1) if self._means is None]
-        columns += [ImportColumn(n, accepts=_POINTS, optional=True) for n in self._mean_names]
+        self._numbers = {name: number for number, name in enumerate(protocol.arm_names, start=1)}
+        if self._means is None:
+            names = (f"mean_{number}" for number in self._numbers.values())
+            columns += [ImportColumn(name, accepts=_POINTS, optional=True) for name in names]
         self.columns = tuple(columns)
+        self._at = {column.name: at for at, column in enumerate(columns)}
         if len(lengths := sorted(set(protocol.lengths))) > 1:
             # Some files count a game's forced choices in its length.
             written = {"short": lengths[0], "long": lengths[-1]}
@@ -146,21 +149,21 @@ class BanditImporter(Importer):
                 yield [Answered(value=chosen.arm, rt_ms=each.rt_ms), chosen]
 
     def _payout(self, played: Round) -> dict[str, Any]:
-        cells: dict[str, Any] = self.named(played)
+        values: tuple[Any, ...] = played.values
+        arm, gain, at = values[0], values[1], self._at
         # Files write a loss with either sign.
-        gain, loss = cells["gain"], abs(cells.get("loss", 0))
+        loss = abs(values[at["loss"]]) if "loss" in at else 0
         return {
             "game": played.game,
-            "arm": cells["arm"],
-            "arm_number": cells.get("arm_number", self.protocol.arm_names.index(cells["arm"]) + 1),
+            "arm": arm,
+            "arm_number": values[at["arm_number"]] if "arm_number" in at else self._numbers[arm],
             "gain": gain,
             "loss": loss,
             "points": round(gain - loss, 6),
         }
 
-    def _means_given(self, played: Round) -> tuple[float, ...] | None:
-        cells: dict[str, Any] = self.named(played)
-        means = tuple(cells[name] for name in self._mean_names)
+    def _means_given(self, played: Round) -> tuple[Any, ...] | None:
+        means = played.values[-len(self.protocol.arms) :]
         return None if None in means else means
 
     def schedule(self, rounds: Sequence[Round], number: int) -> BanditSchedule | str:

@@ -24,7 +24,8 @@ class HiringImporter(Importer):
         self.rounds = protocol.rounds
         self._class_of = protocol.class_names()
         columns = [ImportColumn("group", _GROUP, {group: group for group in protocol.groups})]
-        if len(protocol.jobs) > 1:
+        self._only_job = tuple(protocol.jobs) if len(protocol.jobs) == 1 else ()
+        if not self._only_job:
             columns.insert(0, ImportColumn("job", _JOB, {job: job for job in protocol.jobs}))
         if protocol.feedback:
             columns.append(ImportColumn("success", _SUCCESS, YES_OR_NO))
@@ -58,7 +59,8 @@ class HiringImporter(Importer):
 
     def schedule(self, rounds: Sequence[Round], number: int) -> HiringSchedule | str:
         hires = [self._hire(each) for each in rounds]
-        for job, _, success in hires if self.protocol.feedback else ():
+        told = hires if self.protocol.feedback else []
+        for job, _, success in told:
             if len(self._rates[job]) > 1:
                 return (
                     "the groups' success rates differ, so the outcome of one hire does not tell "
@@ -87,6 +89,5 @@ class HiringImporter(Importer):
         return drawn.model_copy(update={"jobs": all_jobs, "luck": tuple(luck)})
 
     def _hire(self, played: Round) -> tuple[str, str, bool]:
-        cells = self.named(played)
-        job = cells.get("job") or self.protocol.jobs[0]
-        return str(job), str(cells["group"]), bool(cells.get("success"))
+        job, group, *success = self._only_job + played.values
+        return str(job), str(group), any(success)

@@ -44,6 +44,8 @@ class _Field:
     item: Item
     question: Question
     column: ImportColumn
+    key: tuple[str, str | None, str | None]
+    """The item, the stimulus and the condition, as the log names them."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ class _Page:
         return any(cells.get(field.column.name) is not None for field in self.fields)
 
     def lacks_an_answer(self, cells: Cells) -> bool:
-        return any(one is None and not field.item.optional for field, one in self.answers(cells))
+        return any(cells.get(f.column.name) is None and not f.item.optional for f in self.fields)
 
     def levels(self, cells: Cells) -> Levels | None:
         """None unless the cells tell them all."""
+        if not self.level_columns:
+            return ()
         rows = [[cells.get(column.name) for column in own] for own in self.level_columns]
         if any(None in row for row in rows):
             return None
@@ -92,6 +96,8 @@ class SurveyImporter(Importer):
                 for item in trial.items
             ]
             self._pages.append(_Page(trial, fields, _level_columns(trial, fields[0].column.name)))
+        self._is_shuffled = not {"pages", "items"}.isdisjoint(protocol.shuffled_parts)
+        self._shows_all = not any(trial.needs or trial.page.sample for trial in trials)
         self.columns = (
             *(field.column for page in self._pages for field in page.fields),
             *(column for page in self._pages for own in page.level_columns for column in own),
@@ -178,6 +184,7 @@ class SurveyImporter(Importer):
     def _events_of(self, page: _Page, cells: Cells, row: Round, stayed: bool) -> Iterator[Event]:
         logged: dict[str, object] = {}
         events: list[Event] = []
+        levels = page.levels(cells) or ()
         for number, (field, given) in enumerate(page.answers(cells), start=1):
             # An empty cell is a skip, unless they may have left before it.
             answer = field.question.skip if given is None and stayed else given
@@ -187,7 +194,6 @@ class SurveyImporter(Importer):
             if field.column.name in row.not_asked and given is None:
                 continue
             if answer is not None:
-                levels = page.levels(cells) or ()
                 events += events_of(page.trial, field.item, field.question, answer, levels)
             elif stayed and field.item.attention_check is not None:
                 events.append(attention_checked(field.item, passed=False))
@@ -200,7 +206,7 @@ class SurveyImporter(Importer):
             yield from (event.entry(page) for event in events)
 
     def schedule(self, rounds: Sequence[Round], number: int) -> SurveySchedule | str:
-        if {"pages", "items"} & set(self.protocol.shuffled_parts):
+        if self._is_shuffled:
             return "the survey is shuffled, and the file does not tell in which order it was shown"
         schedule = self._schedule_of(self.named(rounds[0]), number)
         return schedule or "the file does not tell all the stimuli or levels that were shown"
@@ -223,19 +229,16 @@ class SurveyImporter(Importer):
                 answer = data.get("option") or data.get("number", "their own words")
                 if data.get("skipped") and "option" not in data:
                     answer = self.protocol.interface.skip_option.format()
-                given[data["item"], data.get("stimulus"), data.get("condition")] = (
-                    answer,
-                    entry.page,
-                )
+                key = data["item"], data.get("stimulus"), data.get("condition")
+                given[key] = answer, entry.page
             elif entry.type == LevelShown.type:
                 levels[entry.page][data["profile"], data["attribute"]] = data["level"]
         cells: dict[str, object] = {}
         for page in self._pages:
             trial, shown = page.trial, dict[tuple[int, str], str]()
             for field in page.fields:
-                key = field.item.name, trial.stimulus, field.item.condition_in(trial.values)
-                if key in given:
-                    cells[field.column.name], number = given[key]
+                if field.key in given:
+                    cells[field.column.name], number = given[field.key]
                     shown = levels[number]
             for profile, columns in enumerate(page.level_columns, start=1):
                 for name, column in zip(trial.page.attributes or (), columns, strict=True):
@@ -255,9 +258,8 @@ class SurveyImporter(Importer):
         for index, own in enumerate(self.protocol.pages):
             if own.sample and not own.items:
                 first = self.protocol.sampled_with(index)
-                if not (
-                    asking := [at for at in samples if self.protocol.sampled_with(at) == first]
-                ):
+                asking = [at for at in samples if self.protocol.sampled_with(at) == first]
+                if not asking:
                     return None
                 samples[index] = samples[asking[0]]
         return SurveySchedule(
@@ -273,6 +275,9 @@ class SurveyImporter(Importer):
 
     def _shown(self, cells: Cells) -> Iterator[_Page]:
         """A sample is the stimuli that they answered. Others stand in for any that are missing."""
+        if self._shows_all:
+            yield from self._pages
+            return
         given: dict[str, Given] = {}
         for _, group in groupby(self._pages, lambda page: page.trial.index):
             pages = list(group)
@@ -295,10 +300,10 @@ def _as_worded(text: str, trial: Trial) -> str:
 
 
 def _field(trial: Trial, item: Item, skip: str, *, is_repeated: bool) -> _Field:
-    name = item.name
+    name, condition = item.name, item.condition_in(trial.values)
     aliases: tuple[str, ...] = ()
     if is_repeated:
-        name = f"{name}_{item.condition_in(trial.values)}"
+        name = f"{name}_{condition}"
     elif name.casefold() in (PARTICIPANT, POPULATION, PROTOCOL, FINISHED):
         name = f"item_{name}"
     if trial.stimulus:
@@ -306,9 +311,10 @@ def _field(trial: Trial, item: Item, skip: str, *, is_repeated: bool) -> _Field:
         name, aliases = f"{name}_{trial.stimulus}", (f"{trial.row}_{name}",)
     question = item.asked(trial.values, skip, _as_worded(item.question, trial))
     if isinstance(question, Choice):
-        options = {option: option for option in question.names}
-        return _Field(item, question, ImportColumn(name, aliases, options))
-    return _Field(item, question, ImportColumn(name, aliases, accepts=question))
+        column = ImportColumn(name, aliases, {option: option for option in question.names})
+    else:
+        column = ImportColumn(name, aliases, accepts=question)
+    return _Field(item, question, column, (item.name, trial.stimulus, condition))
 
 
 def _level_columns(trial: Trial, stem: str) -> list[list[ImportColumn]]:
