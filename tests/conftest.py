@@ -72,6 +72,7 @@ def blank_figures(monkeypatch):
         if isinstance(file, str | Path):
             Path(file).touch()
 
+    monkeypatch.setattr("studytui.store.cores._cores", lambda: 1)
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_nothing)
     monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
 

@@ -10,7 +10,7 @@ from studytui import StudyError
 from studytui.catalog import load_protocol
 from studytui.core.population import Population
 from studytui.store.database import Store
-from tests.helpers import make_protocol, record_bots, record_sessions, studytui, unwrapped
+from tests.helpers import make_protocol, record_bots, record_sessions, unwrapped
 from tests.result_helpers import MODEL, MockModel, analysed, printed, record_mock_model
 
 
@@ -210,10 +210,10 @@ def test_without_sessions_it_says_so_and_makes_no_file(tmp_path):
         assert "no sessions yet" in unwrapped(printed(tmp_path / "db"))
 
 
-def test_the_command_prints_the_same_comparison(study):
-    result = studytui("compare", "--db", study, "--measure", "bgd", "--twins-only")
-    assert (result.returncode, result.stderr) == (0, "")
-    shown = unwrapped(result.stdout)
+def test_the_command_prints_the_same_comparison(cli, study):
+    result = cli("compare", "--db", study, "--measure", "bgd", "--twins-only")
+    assert (result.status, result.err) == (0, "")
+    shown = unwrapped(result.out)
     assert (
         re.search(r"\(bgd\) .* paired t 3", shown)
         and "--twins-only" in shown

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from studytui.extending import check_protocol
-from tests.helpers import read_export, studytui, unwrapped
+from tests.helpers import STATE_FOLDER, read_export, studytui, unwrapped
 from tests.lab_helpers import PAY, take_visit
 from tests.mock_server import completion
 from tests.scripted_front_end import STOP, ScriptedFrontEnd
@@ -271,7 +271,8 @@ def test_a_file_that_came_with_a_database_runs_only_once_it_is_named(
     path = write("lending.py", f"{LENDING}\n{MEASURE}\nopen('ran', 'w').close()\n")
     ok(f"run {path} --bot random -n 2")
     (tmp_path / "ran").unlink()
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another-user"))
+    for name in STATE_FOLDER:
+        monkeypatch.setenv(name, str(tmp_path / "another-user"))
 
     for command in ("compare", "verify"):
         said = " ".join((done := studytui(command)).stdout.split() + done.stderr.split())
