@@ -5,7 +5,6 @@ distribution over the classes, so it is NaN and drops out of every mean.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import entr, gammaln
@@ -206,19 +205,26 @@ def cell_means_when_shuffled(counts: Ints, function: Callable[[Floats], Floats])
     )
     sizes = (int(margins[0].max(initial=0)) + 1,) * 3
     distinct, which = np.unique(np.ravel_multi_index(margins, sizes), return_inverse=True)
-    cases = np.transpose(np.unravel_index(distinct, sizes)).tolist()
-    means = np.array([_hypergeometric_mean(function, *case) for case in cases])
+    means = _hypergeometric_means(function, *np.unravel_index(distinct, sizes))
     return means[which].reshape(counts.shape)
 
 
-@lru_cache(maxsize=2**15)
-def _hypergeometric_mean(
-    function: Callable[[Floats], Floats], rounds: int, hires: int, openings: int
-) -> float:
+def _hypergeometric_means(
+    function: Callable[[Floats], Floats], rounds: Ints, hires: Ints, openings: Ints
+) -> Floats:
     """A shuffle deals a group's hires among the rounds, of which `openings` are in the class."""
-    inside = np.arange(max(0, hires + openings - rounds), min(hires, openings) + 1)
-    table = [inside, hires - inside, openings - inside, rounds - hires - openings + inside]
-    logs = -gammaln(np.array(table) + 1).sum(axis=0)
-    odds = np.exp(logs - logs.max())
-    probability = odds / odds.sum()
-    return float(probability @ function(inside / max(hires, 1)))
+    log_factorial = gammaln(np.arange(rounds.max(initial=0) + 1) + 1)
+
+    def log_odds(inside: Ints) -> Floats:
+        table = (inside, hires - inside, openings - inside, rounds - hires - openings + inside)
+        return np.asarray(-sum(log_factorial[cell] for cell in table))
+
+    fewest, most = np.maximum(0, hires + openings - rounds), np.minimum(hires, openings)
+    of_likeliest = log_odds((hires + 1) * (openings + 1) // (rounds + 2))
+    weighted, total = np.zeros((2, len(rounds)))
+    for more in range((most - fewest).max(initial=0) + 1):
+        inside = np.minimum(fewest + more, most)
+        odds = np.exp(log_odds(inside) - of_likeliest) * (fewest + more <= most)
+        weighted += odds * function(inside / np.maximum(hires, 1))
+        total += odds
+    return np.asarray(weighted / total)

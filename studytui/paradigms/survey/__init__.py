@@ -63,14 +63,14 @@ class Survey(Paradigm[SurveyProtocol, SurveySchedule]):
     def with_files(self, content: Json, find: FindFile) -> Json:
         """Puts the rows of each file of stimuli in place of its name."""
         if "values" in content:
-            content = content | {"values": _written_out(content["values"])}
+            content = content | {"values": _without_exponents(content["values"])}
         if not isinstance(content.get("pages"), list):
             return content
         pages, unsampled, size = list(content["pages"]), 0, 0
         for index, page in enumerate(pages):
             name = page.get("stimuli") if isinstance(page, dict) else None
             if isinstance(name, list):
-                pages[index] = page | {"stimuli": list(map(_written_out, name))}
+                pages[index] = page | {"stimuli": list(map(_without_exponents, name))}
             if not isinstance(name, str):
                 continue
             placeholders = re.findall(r"\{([^{}]*)\}", str(page).casefold())
@@ -104,7 +104,7 @@ class Survey(Paradigm[SurveyProtocol, SurveySchedule]):
         return SurveyScoring(protocol, measures_of(protocol))
 
 
-def _written_out(values: object) -> object:
+def _without_exponents(values: object) -> object:
     """A page would show 0.00001 as 1e-05. Stored protocols keep the number, and so replay."""
     if not isinstance(values, dict):
         return values
