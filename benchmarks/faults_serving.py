@@ -124,7 +124,7 @@ class ServeParts(Serve):
     stored_together = "participant"
 
     async def set_up(self, inputs: Path) -> None:
-        write_parts(inputs, self.headcount)
+        write_parts(inputs, self.headcount, rounds=1)
 
     def inspect(self, store: Store, finished: bool) -> dict[str, int]:
         found = super().inspect(store, finished)

@@ -89,12 +89,12 @@ def write_task(inputs: Path, name: str, source: str, n: int = 1, more: str = "")
     (inputs / "study.toml").write_text(STUDY.format(protocols=[name], n=n) + VISIT + more)
 
 
-def write_parts(inputs: Path, n: int, more: str = "") -> None:
+def write_parts(inputs: Path, n: int, rounds: int, more: str = "") -> None:
     """Three short parts, two of them shuffled, so that many kills fall between two."""
-    changes = f"rounds = 1\ninstructions.role = false\ninstructions.jobs = false{OUTCOMES}"
+    changes = f"rounds = {rounds}\ninstructions.role = false\ninstructions.jobs = false{OUTCOMES}"
     for name in ("one", "two"):
         write_protocol(inputs, changes, name)
-    (inputs / "three.py").write_text(TASK.replace("rounds=6", "rounds=1"))
+    (inputs / "three.py").write_text(TASK.replace("rounds=6", f"rounds={rounds}"))
     study = STUDY.format(protocols=[], n=n).replace("protocols = []", "") + VISIT + more
     study += '\n[[parts]]\nprotocols = ["one.toml"]\n'
     for name in ("two.toml", "three.py"):
@@ -219,13 +219,13 @@ class RunTalk(Run):
 class RunParts(Run):
     """The model's chat goes on from part to part, and so shows it the earlier outcomes."""
 
-    n, sessions, calls = 6, 18, 18
+    n, sessions, calls = 4, 12, 24
     stored_together = "participant"
 
     async def set_up(self, inputs: Path) -> None:
         self.server = self.resources.enter_context(StandIn(self.rng))
         model = f'model = "stand-in"\nbase_url = "{self.server.url}"\nconcurrency = 3'
-        write_parts(inputs, self.n, f"\n[[models]]\n{model}\ncarry_chat = true\n")
+        write_parts(inputs, self.n, 2, f"\n[[models]]\n{model}\ncarry_chat = true\n")
         self.arguments = ["run", "study.toml"]
 
     def inspect(self, store: Store, finished: bool) -> dict[str, int]:

@@ -223,9 +223,12 @@ Store(Path(sys.argv[1]), purpose=None)
 """
 
 
-@pytest.mark.parametrize("journal", ["WAL", "DELETE"])
-def test_a_kill_leaves_no_half_of_a_migration(cli, sql, journal):
-    db, schema = shutil.copy(FORMAT_1, "participants.db"), "SELECT * FROM sqlite_master"
+@pytest.mark.parametrize(
+    ("journal", "kept"), [("WAL", "format-1.db"), ("DELETE", "format-1.db"), ("WAL", "format-2.db")]
+)
+def test_a_kill_leaves_no_half_of_a_migration(cli, sql, journal, kept):
+    db = shutil.copy(FORMAT_1.with_name(kept), "participants.db")
+    schema = "SELECT * FROM sqlite_master"
     sql(f"PRAGMA journal_mode = {journal}")
     before = sql(schema), sql(RECORD[0])
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_MIGRATING, db], check=False)

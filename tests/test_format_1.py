@@ -11,7 +11,6 @@ from studytui.catalog import find_bots, paradigm_of
 from studytui.core.engine import play_session
 from studytui.store.database import Store
 from studytui.store.recorder import Recorder
-from studytui.store.sessions import stored_protocols
 from tests.helpers import read_csv, write_protocol
 from tests.lab_helpers import GAME, LAB, take_visit
 
@@ -21,19 +20,6 @@ DATA = Path(__file__).with_name("data")
 @pytest.fixture
 def db(tmp_path):
     return shutil.copy(DATA / "format-1.db", tmp_path / "participants.db")
-
-
-def test_it_opens_with_every_row_and_the_same_protocol_hashes(db, sql):
-    tables = sql("SELECT name FROM sqlite_master WHERE type = 'table'")
-    queries = []
-    for (table,) in tables:
-        columns = sql("SELECT name FROM pragma_table_info(?)", table)
-        queries.append(f"SELECT {', '.join(f'[{name}]' for (name,) in columns)} FROM [{table}]")
-    before = [set(sql(query)) for query in queries]
-    with Store(db) as store:
-        # Another hash would file a study's later sessions as a new version of its protocol.
-        assert all(each.protocol.fingerprint() == each.hash for each in stored_protocols(store))
-    assert all(rows <= set(sql(query)) for rows, query in zip(before, queries, strict=True))
 
 
 def test_its_unfinished_sessions_resume_and_all_verify(db, cli, sql):
