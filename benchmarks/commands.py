@@ -30,6 +30,8 @@ FAMILIES = {
     "people": ("", None),
 }
 """What is played, and by which bot beside `random`."""
+DIFFERENCES = {"iowa": 5, "persuasion": 20}
+"""For `power`, where a measure's scale is wide."""
 
 Commands = dict[str, list[object]]
 
@@ -50,7 +52,7 @@ def playing(folder: Path, task: str, bot: str | None, n: int, server: str) -> Co
         "run again": bots,
         "dry run": [*by_model, "--dry-run"],
         "run model": by_model,
-        "power": ["power", "--difference", 5 if task == "iowa" else 0.5, "--population", "random"],
+        "power": ["power", "--difference", DIFFERENCES.get(task, 0.5), "--population", "random"],
     }
 
 

@@ -110,7 +110,7 @@ async def test_with_a_locked_file_a_person_is_told_to_wait_and_goes_on(
     study, tmp_path, monkeypatch, page
 ):
     monkeypatch.setattr("studytui.lab.saving.SLOW_S", 0.2)
-    monkeypatch.setattr("studytui.store.commit_queue.UNAWAITED_LOCK_WAIT_S", 0.01)
+    monkeypatch.setattr("studytui.store.commit_queue.LEAVING_WAIT_S", 0.01)
     with closing(sqlite3.connect(tmp_path / "participants.db")) as editor:
 
         class Patient(ScriptedFrontEnd):
@@ -134,7 +134,7 @@ async def test_stopping_at_a_locked_file_gets_a_message_and_loses_nothing(
     study, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("studytui.lab.saving.SLOW_S", 0.2)
-    monkeypatch.setattr("studytui.store.commit_queue.UNAWAITED_LOCK_WAIT_S", 0.01)
+    monkeypatch.setattr("studytui.store.commit_queue.LEAVING_WAIT_S", 0.01)
     with closing(sqlite3.connect(tmp_path / "participants.db")) as editor:
 
         def lock_and_answer(_):

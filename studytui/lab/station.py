@@ -9,7 +9,7 @@ from studytui.agents.model_clients import ModelClients, check_new_population
 from studytui.lab.model_watch import ModelWatch
 from studytui.lab.shared_game import SharedGame
 from studytui.store.database import Store
-from studytui.store.recorder import Recorder
+from studytui.store.recorder import Recorder, recording
 from studytui.study.lobby_settings import LobbySettings
 from studytui.study.models import Budget
 from studytui.study.players import Lineup
@@ -63,9 +63,8 @@ async def open_station(
     clients = checked_clients(lineups)
     models = ModelWatch(clients, notify)
     try:
-        with Store(store.path, purpose=None) as writing:
-            async with Recorder(writing) as recorder:
-                yield Station(store, recorder, clients, models)
+        async with recording(store, serves_people=True) as recorder:
+            yield Station(store, recorder, clients, models)
     finally:
         await models.close()
         await clients.close()

@@ -25,13 +25,14 @@ from studytui.runner.personas import persona_for
 from studytui.runner.plan import InRun, Plan, PlannedCell, refuse_unused_settings
 from studytui.runner.resolving import cells_to_expect, cells_to_referee, numbers_of, resolve
 from studytui.store.calls import ModelInCell
-from studytui.store.database import LOCK_WAIT_S, Store, StoreError
+from studytui.store.database import Store, StoreError
 from studytui.store.edits import stop_if_edited, version_played
 from studytui.store.recorder import (
     LiveSession,
     Recorder,
     SessionBusyError,
     discard_if_untouched,
+    recording,
     register_population,
     register_protocol,
 )
@@ -128,23 +129,17 @@ class Runner:
 
     async def run(self) -> None:
         try:
-            # On a connection of its own, so that sessions can read while a commit is under way.
-            with Store(self.store.path, purpose=None) as writing:
-                async with Recorder(writing) as self.recorder:
-                    self.recorder.commit_queue.lock_wait_s = LOCK_WAIT_S
-                    await self._play()
+            async with recording(self.store, serves_people=False) as self.recorder:
+                if self.watch:
+                    for each in self._plan_runners:
+                        await each.run()
+                else:
+                    await together(each.run() for each in self._plan_runners)
+                for each in self._plan_runners:
+                    await each.run_referee()
         finally:
             await self.clients.close()
         self.spending.count_other_runs()
-
-    async def _play(self) -> None:
-        if self.watch:
-            for each in self._plan_runners:
-                await each.run()
-        else:
-            await together(each.run() for each in self._plan_runners)
-        for each in self._plan_runners:
-            await each.run_referee()
 
 
 class _PlanRunner:

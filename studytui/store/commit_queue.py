@@ -10,13 +10,13 @@ from math import inf
 from typing import Any, TypeVar
 
 from studytui.core.events import Entry
-from studytui.store.database import DatabaseLockedError, Store
+from studytui.store.database import LOCK_WAIT_S, DatabaseLockedError, Store
 from studytui.store.event_log import EventRow, event_rows, insert_events
 
 T = TypeVar("T")
 
-UNAWAITED_LOCK_WAIT_S = 1.0
-"""For the write lock, once nobody waits for the commit. What is queued then stays queued."""
+LEAVING_WAIT_S = 1.0
+"""For the write lock, when the person who waited for a commit has quit."""
 LONGEST_LOCK_PAUSE_S = 0.02
 
 
@@ -40,8 +40,8 @@ class CommitQueue:
     """After a fault, events stay queued, so that no later write leaves a gap in a log."""
 
     def __init__(self, store: Store) -> None:
-        self.lock_wait_s = inf
-        """With the thread, how long another program may hold the write lock."""
+        self._serves_people = False
+        """Then a commit waits for the write lock for as long as a person waits for the commit."""
         self._store = store
         self._rows: list[EventRow] = []
         self._writes: list[_Write] = []
@@ -49,9 +49,10 @@ class CommitQueue:
         self._writing: asyncio.Task[None] | None = None
         self._is_behind = False
 
-    def start_thread(self) -> None:
+    def start_thread(self, *, serves_people: bool) -> None:
         """From now on, a slow disk or another writer stops no screen and no other session."""
         self._thread = ThreadPoolExecutor(1, "writer")
+        self._serves_people = serves_people
 
     async def stop_thread(self) -> None:
         assert self._thread
@@ -86,7 +87,7 @@ class CommitQueue:
         """Commit at once. Not while the thread runs."""
         with self._taken() as (rows, writes):
             if rows or any(write.job for write in writes):
-                with self._store.writing():
+                with self._store.writing(LEAVING_WAIT_S if self._serves_people else None):
                     self._write(rows, writes)
 
     def _wait_for(self, job: Callable[[], Any] | None) -> asyncio.Future[Any]:
@@ -146,10 +147,15 @@ class CommitQueue:
                 return transaction
             except DatabaseLockedError:
                 waited_s = time.monotonic() - began
-                is_awaited = any(each.waiter and not each.waiter.done() for each in self._writes)
-                if waited_s > (self.lock_wait_s if is_awaited else UNAWAITED_LOCK_WAIT_S):
+                if waited_s > self._lock_wait_s():
                     raise
             await asyncio.sleep(min(waited_s / 4, LONGEST_LOCK_PAUSE_S))
+
+    def _lock_wait_s(self) -> float:
+        if not self._serves_people:
+            return LOCK_WAIT_S
+        is_awaited = any(each.waiter and not each.waiter.done() for each in self._writes)
+        return inf if is_awaited else LEAVING_WAIT_S
 
     def _write(self, rows: list[EventRow], writes: list[_Write]) -> None:
         if rows:

@@ -6,7 +6,8 @@ Call whatever writes inside `store.writing()`.
 import json
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Self, TypeVar, cast
@@ -70,10 +71,7 @@ class SessionBusyError(StudyError):
 
 
 class Recorder:
-    """Call `start` and `resume` inside the `store.writing()` that chose the session.
-
-    Under `async with`, a thread does the writing. Use `store` then only in a job of `write`.
-    """
+    """Call `start` and `resume` inside the `store.writing()` that chose the session."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -89,16 +87,6 @@ class Recorder:
             self.commit_queue.flush()
         finally:
             self.owner_lock.release()
-
-    async def __aenter__(self) -> Self:
-        self.commit_queue.start_thread()
-        return self.__enter__()
-
-    async def __aexit__(self, *_: object) -> None:
-        try:
-            await self.commit_queue.stop_thread()
-        finally:
-            self.__exit__()
 
     async def write(self, job: Callable[[], T]) -> T:
         return await self.commit_queue.write(job)
@@ -158,6 +146,20 @@ class Recorder:
             work = Preparation(self.store, protocol, session)
             return LiveSession(session, protocol, work.game, log, resumed, *place, work)
         return LiveSession(session, protocol, game, log, resumed, *place)
+
+
+@asynccontextmanager
+async def recording(store: Store, *, serves_people: bool) -> AsyncIterator[Recorder]:
+    """A thread waits for its commits, so use its `store` only in a job of `write`.
+
+    That is a second connection. The one given here stays free for reading.
+    """
+    with Store(store.path, purpose=None) as writing, Recorder(writing) as recorder:
+        recorder.commit_queue.start_thread(serves_people=serves_people)
+        try:
+            yield recorder
+        finally:
+            await recorder.commit_queue.stop_thread()
 
 
 def with_earlier_results(store: Store, protocol: Protocol, population: Population) -> Protocol:
