@@ -15,6 +15,7 @@ from random import Random
 from measuring import Goals
 
 from studytui.catalog import load_protocol
+from studytui.cli.shared import importing
 from studytui.importing.options import ImportOptions
 from studytui.importing.reading import read_rounds
 from studytui.importing.records import MAX_ROUNDS
@@ -46,8 +47,8 @@ def import_made_up(rows: int, rounds: int) -> tuple[float, TimedStore]:
                 hire = rng.choice(hiring.jobs), rng.choice(hiring.groups), rng.randrange(2)
                 writer.writerow([row // rounds, row % rounds + 1, *hire, rng.randrange(300, 3000)])
         started = time.process_time()
-        read = read_rounds([data], ImportOptions(str(protocol), "made-up"))
-        with TimedStore(Path(name, "study.db")) as store:
+        with importing(), TimedStore(Path(name, "study.db")) as store:  # as the command does
+            read = read_rounds([data], ImportOptions(str(protocol), "made-up"))
             store_import(store, read.cells, "human", "", same_people=None)
         seconds = time.process_time() - started
     print(

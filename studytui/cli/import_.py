@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from studytui.cli.shared import DEFAULT_DB, DbOption, console, say, tell
+from studytui.cli.shared import DEFAULT_DB, DbOption, console, importing, say, tell
 
 if TYPE_CHECKING:
     from studytui.importing.storing import CellImport
@@ -123,8 +123,8 @@ def import_(
         encoding=encoding,
         study=study,
     )
-    plan = options.plan
-    with console(stderr=True).status("Importing"):
+    # Every row stays in memory to the end, so collecting garbage would only take time.
+    with importing(), console(stderr=True).status("Importing"):
         read = read_or_advise(files, options, sys.argv[1:])
     if dry_run:
         say(*preview(read))
@@ -132,15 +132,15 @@ def import_(
         with opened as store, store.snapshot():
             done = sort_out(store, read.cells, kind, id_prefix, same_people)
     else:
-        check_hypotheses(db, plan, [cell.population for cell in read.cells])
-        with console(stderr=True).status("Storing"), Store(db) as store:
+        check_hypotheses(db, read.plan, [cell.population for cell in read.cells])
+        with importing(), console(stderr=True).status("Storing"), Store(db) as store:
             done = store_import(store, read.cells, kind, id_prefix, same_people)
             if kind == "human" and any(cell.newcomers for cell in done):
                 with store.writing():
                     for path in files:
                         add_copy(store, "imported file", path)
-        if plan:
-            remember_study(db, plan)
+        if read.plan:
+            remember_study(db, read.plan)
     for note in read.notes:
         tell(note)
     for people in dict.fromkeys(cell.people for cell in done):

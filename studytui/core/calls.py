@@ -37,7 +37,7 @@ class Call(Event):
     context_lost: Annotated[
         bool | None,
         "1 if prompt_tokens shows that the server dropped part of the chat, and 0 if it shows no "
-        "sign of that. Empty where it cannot tell, and in sessions of the first release",
+        "sign of that. Empty where it cannot tell, or was not checked",
     ] = None
     persona: Annotated[FreeText | None, "The persona that the model was sent, as filled in"] = None
     cache_write_tokens: Annotated[

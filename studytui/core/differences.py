@@ -30,8 +30,10 @@ def _numbers(value: object, key: str) -> Iterator[tuple[str, float]]:
         return  # Changed code is judged by whether it replays the stored sessions.
     if isinstance(value, int | float):
         yield key, value
-    elif isinstance(value, dict | list):
-        for name, part in value.items() if isinstance(value, dict) else enumerate(value):
+    elif isinstance(value, list):
+        yield from _numbers(dict(enumerate(value)), key)
+    elif isinstance(value, dict):
+        for name, part in value.items():
             yield from _numbers(part, f"{key}.{name}")
 
 

@@ -128,6 +128,10 @@ def key_and_line(path: Path, key: Key) -> str:
     return key_in_file(path, key) + (f", line {line}" if line else "")
 
 
+def mistake_in(path: Path, key: Key, remedy: str) -> StudyError:
+    return StudyError(f"There is a mistake in {key_and_line(path, key)}.", remedy)
+
+
 def line_of(text: str, key: Key) -> int | None:
     """The first line by which the file has the key, or else the table that it is missing from.
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from string import Formatter
 from typing import Annotated
 
@@ -52,6 +53,15 @@ def first_few(labels: Sequence[str], most: int = 5) -> str:
     return ", ".join(f"'{label}'" for label in labels[:most]) + more
 
 
+@lru_cache(maxsize=10_000)
+def template_parts(template: str) -> tuple[tuple[str, str | None, str | None, str | None], ...]:
+    """Plain text, and then a placeholder's name, format and conversion."""
+    try:
+        return tuple(Formatter().parse(template))
+    except ValueError:
+        raise ValueError("A brace is unmatched. Write {{ or }} for a plain brace.") from None
+
+
 def placeholders(*allowed: str) -> AfterValidator:
     """Marks a protocol's string as a template for `str.format` that may use these names.
 
@@ -59,18 +69,12 @@ def placeholders(*allowed: str) -> AfterValidator:
     """
 
     def check(template: str) -> str:
-        try:
-            fields = list(Formatter().parse(template))
-        except ValueError:
-            raise ValueError("A brace is unmatched. Write {{ or }} for a plain brace.") from None
-        for _, name, format_spec, conversion in fields:
+        for _, name, format_spec, conversion in template_parts(template):
             if name is None or (name in allowed and not format_spec and not conversion):
                 continue
-            remedy = (
-                suggest(f"{{{name}}}", (f"{{{known}}}" for known in allowed))
-                if allowed
-                else "This text takes none; write {{ or }} for a plain brace."
-            )
+            remedy = "This text takes none; write {{ or }} for a plain brace."
+            if allowed:
+                remedy = suggest(f"{{{name}}}", (f"{{{known}}}" for known in allowed))
             raise ValueError(f"The placeholder {{{name}}} cannot be filled here. {remedy}")
         return printable(template).strip()
 

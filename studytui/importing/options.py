@@ -10,13 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from studytui.catalog import load_protocol
-from studytui.core.errors import StudyError, suggest
+from studytui.core.errors import StudyError
 from studytui.core.importing import PARTICIPANT
-from studytui.core.protocol import Protocol
 from studytui.sheets.tables import plain
-from studytui.study.analysis_plan import AnalysisPlan
-from studytui.study.stored_rules import read_plan
 
 
 @dataclass(frozen=True)
@@ -104,31 +100,6 @@ class ImportOptions:
         if headers and not keys:
             keys = [k for k in given if any(fnmatchcase(n.casefold(), k.casefold()) for n in names)]
         return {key: given[key] for key in keys}
-
-    @cached_property
-    def plan(self) -> AnalysisPlan | None:
-        """Of the study, if one is named."""
-        if self.study is None:
-            return None
-        if (plan := read_plan(self.study)) is None:
-            raise StudyError(f"{self.study} is not a study file.", "Name it with --protocol.")
-        return plan
-
-    def protocol_named(self, name: str) -> Protocol:
-        """A condition that a study's factors make has no file, so only the study knows it."""
-        if self.plan is None:
-            if plan := read_plan(name):
-                raise StudyError(
-                    f"{name} is a study, not a protocol.",
-                    "Name it with --study, and one of its conditions with --protocol. "
-                    + suggest("", plan.protocols),
-                )
-            return load_protocol(name)
-        by_name = {each.casefold(): protocol for each, protocol in self.plan.protocols.items()}
-        if name.casefold() not in by_name:
-            valid = suggest(name, self.plan.protocols)
-            raise StudyError(f"{self.study} has no condition '{name}'.", valid)
-        return self.plan.protocols.get(name) or by_name[name.casefold()]
 
     @property
     def ids_are_in_names(self) -> bool:

@@ -12,10 +12,10 @@ from studytui.core.importing import POPULATION, ROUND, Importer, Round
 from studytui.core.protocol import Protocol
 from studytui.core.records import content_hash
 from studytui.core.text import counted, first_few, printable
-from studytui.importing.headers import Task, Tasks
 from studytui.importing.options import FixableError, ImportOptions
 from studytui.importing.records import FoundRound, Row, Source
 from studytui.importing.shapes import Notes
+from studytui.importing.tasks import Task, Tasks
 from studytui.importing.values import (
     EITHER_MARK,
     CodeNames,
@@ -152,16 +152,19 @@ def _repeated(session: FoundSession, row: Row, found: Round, options: ImportOpti
     nearest = min(missing, key=lambda n: abs(n - found.number), default=None)
     what = f"has round {found.number}" if importer.has_rounds else "answers"
     likely = [header for header in row.table.headers if header.casefold() in _POPULATION_HEADERS]
+    remove = "Remove"
+    if nearest:
+        remove = f"Did you mean round {nearest}, which is missing? If not, remove"
+    flags = []
+    if likely and POPULATION not in options.mapped:
+        flags = ["--map", f"{POPULATION}={likely[0]}"]
     return FixableError(
         f"{row.place}: '{session.label}' {what} twice, here and {other}.",
-        (f"Did you mean round {nearest}, which is missing? If not, remove" if nearest else "Remove")
-        + " one, or leave it out with --where HEADER=VALUE. If they are "
+        f"{remove} one, or leave it out with --where HEADER=VALUE. If they are "
         "different sessions, name the column that tells them apart with --map "
         "participant=HEADER, --map population=HEADER or --map protocol=HEADER. "
         "If each file numbers its own people, import them one at a time, each with an --id-prefix.",
-        ["--map", f"{POPULATION}={likely[0]}"]
-        if likely and POPULATION not in options.mapped
-        else (),
+        flags,
     )
 
 
@@ -233,8 +236,10 @@ def _cell_in_order(
             notes.add(f"The file counts {what} from 0. They are stored from 1.")
     # Unless rounds are numbered, a blank row could be any screen. It is a round only if the file
     # has no other screens, as someone shows who has none and as many rows as anyone.
-    most_rows = max(len(each.played | each.blank) for each in sessions) if renumber else 0
-    blanks_are_rounds = not renumber or any(len(each.played) == most_rows for each in sessions)
+    blanks_are_rounds = True
+    if renumber:
+        most_rows = max(len(each.played | each.blank) for each in sessions)
+        blanks_are_rounds = any(len(each.played) == most_rows for each in sessions)
 
     participants = []
     for each in sessions:

@@ -8,7 +8,7 @@ from pathlib import Path
 from studytui.core.errors import StudyError, suggest
 from studytui.core.importing import GAME, PARTICIPANT, POPULATION, PROTOCOL, ROUND, RT_MS, Value
 from studytui.core.text import one_line
-from studytui.importing.headers import Tasks, told_apart
+from studytui.importing.headers import told_apart
 from studytui.importing.options import ImportOptions
 from studytui.importing.participants import (
     ImportedCell,
@@ -18,6 +18,8 @@ from studytui.importing.participants import (
 )
 from studytui.importing.records import Source, long_records, with_values, within_limits
 from studytui.importing.shapes import Notes, files_in, tables_in, with_matrices_joined
+from studytui.importing.tasks import Tasks
+from studytui.study.analysis_plan import AnalysisPlan
 
 ROUNDS_SHOWN = 5
 WIDEST_CELL = 44
@@ -28,6 +30,8 @@ class FileRounds:
     cells: list[ImportedCell]
     notes: list[str]
     """What the user should know about how the files were read."""
+    plan: AnalysisPlan | None
+    """Of `--study`."""
 
 
 def read_rounds(paths: Sequence[Path], options: ImportOptions) -> FileRounds:
@@ -52,7 +56,7 @@ def read_rounds(paths: Sequence[Path], options: ImportOptions) -> FileRounds:
     for name, given in ((PROTOCOL, options.protocol), (POPULATION, options.population)):
         if given and options.mapped.get(name):
             notes.add(f"--{name} is not used, since a column holds the {name}.")
-    return FileRounds(cells, notes.in_words())
+    return FileRounds(cells, notes.in_words(), tasks.plan)
 
 
 def _refuse_unknown_columns(tasks: Tasks) -> None:

@@ -21,9 +21,10 @@ from studytui.core.importing import (
 )
 from studytui.core.population import population_name
 from studytui.core.text import first_few
-from studytui.importing.headers import HeaderMatch, Layout, Task, Tasks, position_of
+from studytui.importing.headers import HeaderMatch, Layout, position_of
 from studytui.importing.options import ImportOptions, as_typed
 from studytui.importing.shapes import Notes
+from studytui.importing.tasks import Task, Tasks
 from studytui.importing.values import (
     LONGEST_SHOWN,
     CodeNames,

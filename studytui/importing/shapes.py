@@ -9,7 +9,8 @@ from pathlib import Path
 from studytui.core.errors import StudyError
 from studytui.core.importing import PARTICIPANT
 from studytui.core.text import counted, first_few, listed
-from studytui.importing.headers import ROW_LABELS, ColumnNames, HeaderMatch, Tasks, matrix_stem
+from studytui.importing.headers import ROW_LABELS, ColumnNames, HeaderMatch, matrix_stem
+from studytui.importing.tasks import Tasks
 from studytui.importing.values import folded, natural_order
 from studytui.sheets.formats import READ_IN_A_FOLDER, NumberedRow, open_sheets
 from studytui.sheets.tables import (

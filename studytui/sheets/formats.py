@@ -225,7 +225,8 @@ def _damaged(path: Path) -> StudyError:
 def _json_lines(path: Path, text: str, *, one_per_line: bool) -> Lines:
     """The header, as row 0, has every key that any record has."""
     records: list[Cells] = []
-    for lines_before, document in enumerate(text.split("\n") if one_per_line else [text]):
+    documents = text.split("\n") if one_per_line else [text]
+    for lines_before, document in enumerate(documents):
         try:
             if document.strip():
                 records += _records(_parse_json(document), {})

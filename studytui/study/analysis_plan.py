@@ -11,7 +11,7 @@ from studytui.core.errors import StudyError, suggest
 from studytui.core.population import HUMANS, Population
 from studytui.core.protocol import Protocol
 from studytui.core.records import Json, content_hash
-from studytui.core.settings_file import key_and_line
+from studytui.core.settings_file import Key, mistake_in
 from studytui.study.crossing import Design, designs_of, study_protocols
 from studytui.study.file import Study
 from studytui.study.hypotheses import CHANCE, PROTOCOL, Hypothesis, Side
@@ -44,10 +44,13 @@ class AnalysisPlan:
     def listed(self) -> dict[str, Mapping[str, tuple[str, ...]]]:
         """The protocols before they are crossed, as a side names them, with their factors."""
         crossed = {cell.protocol: each for each in self.designs for cell in each.cells}
-        return dict(
-            (crossed[name].base, crossed[name].factors) if name in crossed else (name, {})
-            for name in self.protocols
-        )
+        listed: dict[str, Mapping[str, tuple[str, ...]]] = {}
+        for name in self.protocols:
+            if name in crossed:
+                listed[crossed[name].base] = crossed[name].factors
+            else:
+                listed[name] = {}
+        return listed
 
     def protocols_of(self, side: Side) -> list[Protocol]:
         """The cells that have the side's levels, or else its one protocol."""
@@ -57,8 +60,7 @@ class AnalysisPlan:
 
     def measure_of(self, hypothesis: Hypothesis) -> "Measure":
         protocol = self.protocols_of(hypothesis.terms()[0].side)[0]
-        measures = paradigm_of(protocol).scoring(protocol).measures
-        return next(each for each in measures if each.name == hypothesis.measure)
+        return _measures_of(protocol)[hypothesis.measure.casefold()]
 
     def content(self) -> Json:
         """Servers, prices, pay and descriptions are left out, as they decide no result."""
@@ -88,6 +90,10 @@ class AnalysisPlan:
         # The word keeps spreadsheets from reading a hash such as 12e345 as a number.
         return f"plan-{content_hash(self.content())}"
 
+    def mistake(self, key: Key, remedy: str) -> StudyError:
+        """In a hypothesis, whose position begins the key."""
+        return mistake_in(self.path, ("hypotheses", *key), remedy)
+
     def check_populations(self, stored: Collection[str], *, strict: bool) -> list[str]:
         """Warns of names that may yet be run or imported. `strict` refuses a misspelt one."""
         known = [*(each.name for each in self.populations), *self.study.other_populations, *stored]
@@ -98,11 +104,9 @@ class AnalysisPlan:
                 if populations_named(name := side.population, known):
                     continue
                 spellings = {n.casefold(): n for each in known for n in (each, _model_of(each))}
-                if strict and (
-                    close := get_close_matches(name.casefold(), spellings, 1, LIKE_A_TYPO)
-                ):
-                    raise _mistake(
-                        self.path,
+                close = get_close_matches(name.casefold(), spellings, 1, LIKE_A_TYPO)
+                if strict and close:
+                    raise self.mistake(
                         (index, key, "population"),
                         f"There is no population '{name}'. Did you mean '{spellings[close[0]]}'? "
                         f'If it is another, add other_populations = ["{name}"] at the top.',
@@ -166,30 +170,30 @@ def _checked(plan: AnalysisPlan, index: int) -> Hypothesis:
         effect = _checked_effect(plan, base, written.effect or {}, index)
     sides = {key: _checked_side(plan, bases[key], effect, index, key) for key in written.sides}
     if sides["a"] == sides.get("b"):
-        raise _mistake(plan.path, (index, "b"), "Side b is the same as side a. Change one.")
+        raise plan.mistake((index, "b"), "Side b is the same as side a. Change one.")
     written = written.model_copy(update={**sides, "effect": effect or None})
     protocols = [each for term in written.terms() for each in plan.protocols_of(term.side)]
     one_population = len({side.population for side in sides.values()}) == 1
     if one_population and len({each.name for each in protocols}) < len(protocols):
         remedy = "Side b shares sessions with side a. Give each its own level of one factor."
-        raise _mistake(plan.path, (index, "b"), remedy)
+        raise plan.mistake((index, "b"), remedy)
     if len({each.paradigm for each in protocols}) > 1:
-        raise _mistake(plan.path, (index, "b"), "a and b must be the same kind of task.")
+        raise plan.mistake((index, "b"), "a and b must be the same kind of task.")
     for protocol in protocols:
-        measures = {m.name.casefold(): m for m in paradigm_of(protocol).scoring(protocol).measures}
+        measures = _measures_of(protocol)
         if (measure := measures.get(written.measure.casefold())) is None:
             nearest = suggest(written.measure, (each.name for each in measures.values()))
             remedy = f"{protocol.name} has no measure '{written.measure}'. {nearest}"
-            raise _mistake(plan.path, (index, "measure"), remedy)
+            raise plan.mistake((index, "measure"), remedy)
         if written.b == CHANCE and not (measure.has_chance and measure.chance_applies(protocol)):
             remedy = f"{measure.name} has no chance level in {protocol.name}. Give a number."
-            raise _mistake(plan.path, (index, "b"), remedy)
+            raise plan.mistake((index, "b"), remedy)
         is_share = measure.binary and not effect
         if is_share and isinstance(written.b, float) and not 0 <= written.b <= 1:
-            raise _mistake(plan.path, (index, "b"), f"{measure.name} is a share, from 0 to 1.")
+            raise plan.mistake((index, "b"), f"{measure.name} is a share, from 0 to 1.")
         if measure.scale(protocol) != measure.scale(protocols[0]):
             remedy = f"These protocols score {measure.name} on different scales. Choose another."
-            raise _mistake(plan.path, (index, "measure"), remedy)
+            raise plan.mistake((index, "measure"), remedy)
         written = written.model_copy(update={"measure": measure.name})
     return written
 
@@ -206,17 +210,12 @@ def _bases_of(plan: AnalysisPlan, index: int, key: str) -> list[str]:
 
     def fits(base: str) -> bool:
         protocol = plan.protocols_of(Side(population=side.population, protocol=base))[0]
-        measures = {
-            each.name.casefold() for each in paradigm_of(protocol).scoring(protocol).measures
-        }
-        named = {name.casefold() for name in (*effect, *(side.levels or {}))}
-        return written.measure.casefold() in measures and named <= set(
-            map(str.casefold, listed[base])
-        )
+        has_factors = all(_as_spelt(name, listed[base]) for name in (*effect, *(side.levels or {})))
+        return has_factors and written.measure.casefold() in _measures_of(protocol)
 
     if len(bases := list(filter(fits, listed)) or list(listed)) > 1:
         remedy = f"The study has several protocols, so name one: {', '.join(bases)}."
-        raise _mistake(plan.path, (index, key, PROTOCOL), remedy)
+        raise plan.mistake((index, key, PROTOCOL), remedy)
     return bases
 
 
@@ -229,7 +228,7 @@ def _checked_effect(
             _checked_level(plan, base, name, each, (index, "effect", name)) for each in pair
         )
         if first == second or factor in effect:
-            raise _mistake(plan.path, (index, "effect"), f"Name two levels of {factor}, once each.")
+            raise plan.mistake((index, "effect"), f"Name two levels of {factor}, once each.")
         effect[factor] = (first, second)
     return effect
 
@@ -250,20 +249,18 @@ def _checked_side(
     )
     for factor in levels.keys() & effect:
         remedy = f"The effect is of {factor}, so a side cannot hold it fixed. Remove it there."
-        raise _mistake(plan.path, (index, key, factor), remedy)
+        raise plan.mistake((index, key, factor), remedy)
     listed = populations_named(side.population, [each.name for each in plan.populations])
     if len(listed) > 1:
         remedy = f"That model has several settings. Name one of: {'; '.join(listed)}."
-        raise _mistake(plan.path, (index, key, "population"), remedy)
-    population, protocol = (
-        listed[0] if listed else side.population.strip(),
-        levels.pop(PROTOCOL, None),
-    )
+        raise plan.mistake((index, key, "population"), remedy)
+    population = listed[0] if listed else side.population.strip()
+    protocol = levels.pop(PROTOCOL, None)
     return Side(population=population, protocol=protocol, levels=levels or None)
 
 
 def _checked_level(
-    plan: AnalysisPlan, base: str, name: str, typed: str, key: tuple[str | int, ...]
+    plan: AnalysisPlan, base: str, name: str, typed: str, key: Key
 ) -> tuple[str, str]:
     """A factor of `base` and its level, as the study spells them. The protocol is a factor too."""
     if name.casefold() == PROTOCOL:
@@ -271,19 +268,24 @@ def _checked_level(
     factors, whose = plan.listed[base], base if plan.parts else "The study"
     if (factor := _as_spelt(name, factors)) is None:
         nearest = suggest(name, [PROTOCOL, *factors])
-        raise _mistake(plan.path, key, f"{whose} has no factor '{name}'. {nearest}")
+        raise plan.mistake(key, f"{whose} has no factor '{name}'. {nearest}")
     if (level := _as_spelt(typed, factors[factor])) is None:
         nearest = suggest(typed, factors[factor])
-        raise _mistake(plan.path, key, f"{factor} has no level '{typed}'. {nearest}")
+        raise plan.mistake(key, f"{factor} has no level '{typed}'. {nearest}")
     return factor, level
 
 
-def _checked_protocol(plan: AnalysisPlan, typed: str, key: tuple[str | int, ...]) -> str:
+def _checked_protocol(plan: AnalysisPlan, typed: str, key: Key) -> str:
     typed = PurePath(typed.strip()).name.removesuffix(".toml")
     if (name := _as_spelt(typed, plan.listed)) is None:
         nearest = suggest(typed, plan.listed)
-        raise _mistake(plan.path, key, f"'{typed}' is not among the study's protocols. {nearest}")
+        raise plan.mistake(key, f"'{typed}' is not among the study's protocols. {nearest}")
     return name
+
+
+def _measures_of(protocol: Protocol) -> dict[str, "Measure"]:
+    """By their names in lower case."""
+    return {each.name.casefold(): each for each in paradigm_of(protocol).scoring(protocol).measures}
 
 
 def _as_spelt(typed: str, names: Collection[str]) -> str | None:
@@ -293,7 +295,3 @@ def _as_spelt(typed: str, names: Collection[str]) -> str | None:
 def _model_of(population: str) -> str:
     """A model's population is named as in "gpt-6-luna (direct)"."""
     return population.partition(" (")[0] if population.endswith(")") else population
-
-
-def _mistake(path: Path, key: tuple[str | int, ...], remedy: str) -> StudyError:
-    return StudyError(f"There is a mistake in {key_and_line(path, ('hypotheses', *key))}.", remedy)

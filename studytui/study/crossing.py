@@ -134,10 +134,8 @@ def remember_designs(
 ) -> None:
     """`parts` is by a protocol's name. Call outside any transaction."""
     latest = {each.base: each for each in reversed(remembered_designs(store))}
-    changed, known = (
-        [each for each in designs if each != latest.get(each.base)],
-        remembered_parts(store),
-    )
+    changed = [each for each in designs if each != latest.get(each.base)]
+    known = remembered_parts(store)
     has_new_parts = [each for each in known.items() if each[0] in parts] != list(parts.items())
     if changed or has_new_parts:
         with store.writing():
@@ -178,7 +176,9 @@ def _refuse_unused_values(
     factors: Sequence[Factor], cells: Sequence[StudyProtocol], locate: _Locate
 ) -> None:
     """A table of placeholders takes any name, so a misspelt one would silently change nothing."""
-    texts = to_json([each.protocol.stored() for each in cells]).casefold() if factors else ""
+    if not factors:
+        return
+    texts = to_json([each.protocol.stored() for each in cells]).casefold()
     held = dict.fromkeys(re.findall(r"\{(\w[\w -]*)\}", texts))
     for position, factor in enumerate(factors):
         for table, name in (key for key in factor.keys_set() if len(key) == 2):

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -19,7 +20,7 @@ from studytui.catalog import built_in_studies
 from studytui.core.errors import StudyError, suggest
 from studytui.core.protocol import KeyProblem, Name, refuse_repeats
 from studytui.core.records import Json, Record
-from studytui.core.settings_file import key_and_line, read_toml, validate
+from studytui.core.settings_file import key_and_line, mistake_in, read_toml, validate
 from studytui.store.exclusion_rules import ExclusionRules
 from studytui.study.hypotheses import Hypothesis, with_levels_gathered
 from studytui.study.lab_settings import Lab
@@ -199,32 +200,32 @@ def _extended(content: Json) -> str:
 
 def _with_inherited(path: Path, content: Json) -> Json:
     """The keys of the built-in study that it extends, with `only` those parts, and then its own."""
-
-    def mistake(key: str, remedy: str) -> StudyError:
-        return StudyError(f"There is a mistake in {key_and_line(path, (key,))}.", remedy)
-
     studies, name = built_in_studies(), _extended(content)
     if "extends" not in content:
-        raise mistake("only", 'It picks parts of a built-in study. Add extends = "classics".')
+        raise mistake_in(
+            path, ["only"], 'It picks parts of a built-in study. Add extends = "classics".'
+        )
     if name not in studies:
-        raise mistake("extends", f"A study extends a built-in study. {suggest(name, studies)}")
+        raise mistake_in(
+            path, ["extends"], f"A study extends a built-in study. {suggest(name, studies)}"
+        )
     inherited = read_toml(studies[name])
     if "only" in content:
         parts = {Part.model_validate(each).label: each for each in inherited.get("parts", ())}
         if not (parts and content["only"] and isinstance(content["only"], list)):
-            raise mistake(
-                "only", f"List some of the parts of {name}: {', '.join(parts) or 'none'}."
+            raise mistake_in(
+                path, ["only"], f"List some of the parts of {name}: {', '.join(parts) or 'none'}."
             )
         wanted = [str(each).strip().casefold() for each in content["only"]]
         if unknown := [each for each in wanted if each not in parts]:
-            raise mistake(
-                "only", f"{name} has no part '{unknown[0]}'. {suggest(unknown[0], parts)}"
+            raise mistake_in(
+                path, ["only"], f"{name} has no part '{unknown[0]}'. {suggest(unknown[0], parts)}"
             )
         inherited["parts"] = [parts[each] for each in wanted]
     own = {key: value for key, value in content.items() if key not in ("extends", "only")}
     if "parts" in own:
-        raise mistake(
-            "parts", f"To add parts, start from: studytui protocols new NAME --from {name}"
+        raise mistake_in(
+            path, ["parts"], f"To add parts, start from: studytui protocols new NAME --from {name}"
         )
     return inherited | own
 
@@ -238,8 +239,8 @@ def parse_study(path: Path, content: Json) -> Study:
     content = deepcopy(content)
     if content.keys() & {"extends", "only"}:
         content = _with_inherited(path, content)
-    for entries in (content.get("models"), content.get("settings")):
-        for entry in entries if isinstance(entries, list) else ():
-            if isinstance(entry, dict) and isinstance(entry.get("personas"), str):
-                entry["personas"] = str(path.parent / entry["personas"].replace("\\", "/"))
+    lists = [content[key] for key in ("models", "settings") if isinstance(content.get(key), list)]
+    for entry in chain(*lists):
+        if isinstance(entry, dict) and isinstance(entry.get("personas"), str):
+            entry["personas"] = str(path.parent / entry["personas"].replace("\\", "/"))
     return validate(Study, content, partial(key_and_line, path), IN_A_FILE)

@@ -41,7 +41,9 @@ class Player(Record):
 
     @property
     def kind(self) -> Kind:
-        return "llm" if self.llm else "bot" if self.bot else "human"
+        if self.llm:
+            return "llm"
+        return "bot" if self.bot else "human"
 
     @property
     def name(self) -> str:
@@ -96,9 +98,8 @@ class Lineup:
             return replace(parts[0], name=self.name or parts[0].name)
         counted = list(zip(parts, (player.count for player in self.players), strict=True))
         names = [part.name if n == 1 else f"{n} x {part.name}" for part, n in counted[:-1]]
-        name = (AMONG if self.across == "seats" else " then ").join(
-            [", ".join(names), parts[-1].name]
-        )
+        joiner = AMONG if self.across == "seats" else " then "
+        name = ", ".join(names) + joiner + parts[-1].name
         settings = [part.settings | {"count": n} for part, n in counted[:-1]]
         return Population(
             self.name or name, "mixed", {self.across: [*settings, parts[-1].settings]}
@@ -127,8 +128,10 @@ class Lineup:
 
     def people_in(self, protocol: Protocol) -> int:
         """How many people one session needs, where it needs any."""
+        if self.across == "generations":
+            return 1
         seats = self._in_order(paradigm_of(protocol).seats(protocol))
-        return sum(each.kind == HUMAN for each in seats) if self.across == "seats" else 1
+        return sum(each.kind == HUMAN for each in seats)
 
     def seated(self, seats: int, first_seat: int, generation: int) -> list[Player]:
         """The player in each seat of one session."""

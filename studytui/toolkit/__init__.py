@@ -1,1 +1,1 @@
-"""What several paradigms need: seeded randomness, a random bot, checks, chains, intervals."""
+"""What several paradigms need: seeded randomness, pages, bots, checks, chains, intervals."""

@@ -54,7 +54,10 @@ class Check(Record, Generic[T]):
 
     @model_validator(mode="after")
     def _has_its_pages(self) -> Self:
-        for page in (self.on_failure, "retry") if self.attempts > 1 else (self.on_failure,):
+        needed: list[str] = [self.on_failure]
+        if self.attempts > 1:
+            needed.append("retry")
+        for page in needed:
             if getattr(self, page) is None:
                 raise KeyProblem(page, f"It is missing. Add a [check.{page}]: a title and a body.")
         return self

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
 from statistics import fmean
-from string import Formatter
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, Strict, StrictBool, StrictInt
@@ -15,7 +13,7 @@ from studytui.core.errors import suggest
 from studytui.core.numbers import parse_number
 from studytui.core.protocol import KeyProblem, refuse_repeats
 from studytui.core.records import Record
-from studytui.core.text import one_line, printable
+from studytui.core.text import one_line, printable, template_parts
 
 MAX_SCALE_POINTS = 101
 MAX_TEXT_LENGTH = 10_000
@@ -65,18 +63,10 @@ def under_key(key: str) -> Iterator[None]:
         raise KeyProblem(key + inner, str(error)) from None
 
 
-@lru_cache(maxsize=10_000)
-def _parts_of(template: str) -> tuple[tuple[str, str | None, str | None, str | None], ...]:
-    try:
-        return tuple(Formatter().parse(template))
-    except ValueError:
-        raise ValueError("A brace is unmatched. Write {{ or }} for a plain brace.") from None
-
-
 def placeholders_in(*templates: object) -> list[str]:
     """In lower case."""
     texts = (each for each in templates if isinstance(each, str))
-    return [name.casefold() for text in texts for _, name, _, _ in _parts_of(text) if name]
+    return [name.casefold() for text in texts for _, name, _, _ in template_parts(text) if name]
 
 
 def filled(template: str, values: Values) -> str:
@@ -84,7 +74,7 @@ def filled(template: str, values: Values) -> str:
     if values is None:
         return printable(template).strip()
     words = []
-    for literal, name, format_spec, conversion in _parts_of(template):
+    for literal, name, format_spec, conversion in template_parts(template):
         words.append(literal)
         if name is None:
             continue

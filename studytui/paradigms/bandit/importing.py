@@ -120,13 +120,15 @@ class BanditImporter(Importer):
 
     def entries(self, rounds: Sequence[Round]) -> Iterator[Entry]:
         """Gives each round its game's horizon, which is unknown if they left during that game."""
+        if not self.horizon:
+            return super().entries(rounds)
         games, known = _games(rounds), []
         has_left = not self.is_complete(rounds)
         for game in games:
             horizons = self._horizons(game)
             is_cut = len(horizons) > 1 and has_left and game is games[-1]
             horizon = None if is_cut else min(horizons, default=max(self.protocol.lengths))
-            known += [replace(each, horizon=horizon) for each in game] if self.horizon else game
+            known += [replace(each, horizon=horizon) for each in game]
         return super().entries(known)
 
     def events(self, rounds: Sequence[Round]) -> Iterator[list[Event]]:

@@ -1,3 +1,0 @@
-"""Moved to core.interface."""
-
-from studytui.core.interface import Prompts as Prompts
