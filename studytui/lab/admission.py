@@ -19,7 +19,6 @@ from studytui.lab.assignment import (
     Condition,
     OpenPlace,
     conditions,
-    has_open_place,
     is_complete,
     next_place,
     people_wanted,
@@ -32,6 +31,7 @@ from studytui.store.database import Store, seconds
 from studytui.store.edits import stop_if_edited
 from studytui.store.lobby import (
     Waiting,
+    count_to_begin,
     give_seat,
     later_parts_to_begin,
     people_waiting,
@@ -43,7 +43,7 @@ from studytui.store.people import find_person, pseudonym
 from studytui.store.places import is_full, is_still_open, release_drop_outs
 from studytui.store.preparing import check_preparation
 from studytui.store.recorder import LiveSession, Recorder, SessionBusyError
-from studytui.store.sessions import SessionRow, read_session
+from studytui.store.sessions import SessionRow, condition_of, read_session
 from studytui.store.visits import Visit, VisitPart
 from studytui.study.analysis_plan import plan_of
 from studytui.study.file import Study, is_study, parse_study
@@ -161,18 +161,19 @@ class OpenStudy:
                 for condition in self.conditions
             )
 
-    def shows_room(self) -> bool:
+    def shows_room(self, store: Store) -> bool:
         """Whether a place is open as things stand. It needs no write, unlike `has_room`."""
-        with self.store.snapshot():
-            if len(self.parts) > 1:
-                return self._wants_more_people(self.store)
-            return has_open_place(self.store, self.conditions, self.role)
+        if len(self.parts) > 1:
+            return self._wants_more_people(store)
+        return any(each.has_open_place(store, self.role) for each in self.conditions)
 
     def has_room(self, recorder: Recorder) -> bool:
         with recorder.store.writing():
+            self._release_drop_outs(recorder, self.conditions)
+            if self.shows_room(recorder.store):
+                return True
             if len(self.parts) > 1:
-                self._release_drop_outs(recorder, self.conditions)
-                return self._wants_more_people(recorder.store)
+                return False
             found = self._next_place(recorder, self.parts[0].label)
             return found is not None or self._can_await_a_chain(recorder)
 
@@ -265,7 +266,8 @@ class OpenStudy:
     def _can_take_back(self, store: Store, session: SessionRow) -> bool:
         for condition in self.conditions:
             pool = condition.pool(store, self.role)
-            own = (pool.stored.hash, pool.population) == (session.protocol_hash, session.population)
+            cell = condition_of(store, pool.stored.hash), pool.population
+            own = cell == (session.protocol_hash, session.population)
             if own and is_full(store, pool):
                 return False
             if own and not pool.shares_schedules:
@@ -280,15 +282,17 @@ class OpenStudy:
         """Whether some part would lack people, even if all who are on their way came to it."""
         if self.role == "pilot":
             return True
-        coming = Counter[str]()
-        if to_begin := later_parts_to_begin(store, self.lab.name, self.role):
-            under_way = visits_under_way(store, OwnerLock(store.path), self._hold)
-            coming.update(part for visit, part in to_begin if visit in under_way)
         extra = self.sent_by_site and not is_complete(store, self.conditions)
-        return any(
-            people_wanted(store, self.conditions_of(part.label), extra) > coming[part.label]
-            for part in self.parts
-        )
+        wanted = {}
+        for part in (each.label for each in self.parts):
+            wanted[part] = people_wanted(store, self.conditions_of(part), extra)
+            # Until a study is nearly full, it need not find out who is still on their way.
+            if wanted[part] > count_to_begin(store, part):
+                return True
+        under_way = visits_under_way(store, OwnerLock(store.path), self._hold)
+        to_begin = later_parts_to_begin(store, self.lab.name, self.role)
+        coming = Counter(part for visit, part in to_begin if visit in under_way)
+        return any(count > coming[part] for part, count in wanted.items())
 
     def _can_await_a_chain(self, recorder: Recorder) -> bool:
         store, part = recorder.store, self.parts[0].label
@@ -302,9 +306,8 @@ class OpenStudy:
     def _release_drop_outs(self, recorder: Recorder, among: Sequence[Condition]) -> None:
         # Nobody could come back to their game while the server was down.
         back_soon = time.monotonic() - self.opened < self._hold.total_seconds()
-        for condition in among:
-            pool = condition.pool(recorder.store, self.role)
-            release_drop_outs(recorder, pool, self._hold, back_soon and self.interface == "browser")
+        pools = (each.pool(recorder.store, self.role) for each in among)
+        release_drop_outs(recorder, pools, self._hold, back_soon and self.interface == "browser")
 
     def _next_place(self, recorder: Recorder, part: str) -> OpenPlace | None:
         among = self.conditions_of(part)

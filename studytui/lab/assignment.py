@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -15,12 +14,14 @@ from studytui.store.database import Store
 from studytui.store.event_log import last_event
 from studytui.store.places import (
     PopulationPlaces,
+    has_open_place,
     open_place,
+    places_taken,
     schedules_taken,
     sessions_with_places,
 )
 from studytui.store.recorder import with_earlier_results
-from studytui.store.sessions import Assignment, Place, SessionRow, StoredProtocol
+from studytui.store.sessions import Place, SessionRow, StoredProtocol
 from studytui.study.crossing import study_protocols
 from studytui.study.file import Study
 from studytui.study.lab_settings import Lab
@@ -50,19 +51,17 @@ class Condition:
         generations = paradigm_of(self.protocol).generations(self.protocol) or 1
         return self.target * sum(map(self.lineup.needs_person, range(1, generations + 1)))
 
-    @cached_property
-    def _fingerprint(self) -> str:
-        return self.protocol.fingerprint()
-
     def pool(self, store: Store, role: Role) -> PopulationPlaces:
         """The places of the protocol as it now reads. Pilots never run out of them."""
         protocol = with_earlier_results(store, self.protocol, self.lineup.population)
-        fingerprint = self._fingerprint if protocol is self.protocol else protocol.fingerprint()
-        stored = StoredProtocol(fingerprint, protocol.name, protocol)
+        stored = StoredProtocol(protocol.fingerprint(), protocol.name, protocol)
         size = None if role == "pilot" or self.may_overfill else self.target
         return PopulationPlaces(
             stored, self.lineup.population.name, role, self.first_schedule, size
         )
+
+    def has_open_place(self, store: Store, role: Role) -> bool:
+        return has_open_place(store, self.pool(store, role), self.lineup.needs_person)
 
 
 def conditions(study: Study, folder: Path, file: Path | None = None) -> list[Condition]:
@@ -116,12 +115,12 @@ def next_place(store: Store, lab: Lab, among: Sequence[Condition], role: Role) -
     queue = []
     for condition in among:
         pool = condition.pool(store, role)
-        filled = len(schedules_taken(store, pool, only_people=True))
+        filled = places_taken(store, pool, only_people=True)
         seed = f"{lab.seed}/{condition.first_schedule}/{condition.protocol.name}/{pool.population}"
         queue.append((turn_of(seed, condition.sessions, filled, blocks), condition, pool))
     for _, condition, pool in sorted(queue, key=lambda entry: entry[0]):
-        if place := open_place(store, pool, condition.lineup.needs_person):
-            return _offer(store, among, condition, pool, place)
+        if has_open_place(store, pool, condition.lineup.needs_person):
+            return _offer(store, among, condition, pool)
     return None
 
 
@@ -145,7 +144,7 @@ def place_of_the_idlest(store: Store, among: Sequence[Condition], role: Role) ->
     if not idlest:
         return None
     _, number, condition, pool = min(idlest, key=lambda entry: entry[0])
-    return _offer(store, among, condition, pool, _place_on(number, pool))
+    return _offer(store, among, condition, pool, number)
 
 
 def _offer(
@@ -153,11 +152,16 @@ def _offer(
     among: Sequence[Condition],
     condition: Condition,
     pool: PopulationPlaces,
-    place: Place,
+    number: int | None = None,
 ) -> OpenPlace:
+    """`number` is that of a schedule to share with its holder."""
     if not pool.shares_schedules:
         alike = [each for each in among if each.lineup == condition.lineup]
-        place = _place_on(_unused_schedule(store, alike, condition, pool.role), pool)
+        place = pool.place_on(_unused_schedule(store, alike, condition, pool.role))
+    elif number is None:
+        place = open_place(store, pool, condition.lineup.needs_person)
+    else:
+        place = pool.place_on(number)
     return condition, pool, _in_rotating_seat(place, condition)
 
 
@@ -173,23 +177,13 @@ def _unused_schedule(store: Store, among: Sequence[Condition], own: Condition, r
     return next(n for start in starts for n in range(start, start + own.target) if n not in held)
 
 
-def _place_on(number: int, pool: PopulationPlaces) -> Place:
-    protocol = pool.stored.protocol
-    schedule = paradigm_of(protocol).draw_schedule(protocol, number)
-    return Place(Assignment(number, schedule), None, pool.role)
-
-
-def has_open_place(store: Store, among: Sequence[Condition], role: Role) -> bool:
-    return any(open_place(store, one.pool(store, role), one.lineup.needs_person) for one in among)
-
-
 def people_wanted(store: Store, among: Sequence[Condition], extra: bool = False) -> int:
     """For one part's places that nobody has taken. `extra` adds those that a site may overfill."""
     total = 0
     for each in among:
         places = each.target + (max(each.target, MOST_EXTRA) if extra else 0)
-        taken = schedules_taken(store, each.pool(store, "ordinary"))
-        total += max(0, places - len(taken)) * each.lineup.people_in(each.protocol)
+        taken = places_taken(store, each.pool(store, "ordinary"))
+        total += max(0, places - taken) * each.lineup.people_in(each.protocol)
     return total
 
 
@@ -222,11 +216,7 @@ def is_complete(store: Store, among: Sequence[Condition]) -> bool:
 
 
 def _with_people(store: Store, pool: PopulationPlaces) -> list[SessionRow]:
-    return [
-        one
-        for one in sessions_with_places(store, pool)
-        if one.kind == "human" and pool.has(one.schedule)
-    ]
+    return [each for each in sessions_with_places(store, pool) if each.kind == "human"]
 
 
 def _in_rotating_seat(place: Place, condition: Condition) -> Place:

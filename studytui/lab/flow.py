@@ -248,7 +248,9 @@ class VisitFlow:
         study = self._study
         if self._admission_is_paused or study.played_before(self._id):
             return False
-        return study.shows_room() or await self._write(partial(study.has_room, self._recorder))
+        with study.store.snapshot():
+            shows_room = study.shows_room(study.store)
+        return shows_room or await self._write(partial(study.has_room, self._recorder))
 
     async def _ask_for_consent(self) -> bool:
         study, lab = self._study, self._study.lab

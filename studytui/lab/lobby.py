@@ -14,7 +14,7 @@ from studytui.lab.pay import terms_of
 from studytui.store.lobby import arrive, depart, note_waiting, session_of_part
 from studytui.store.recorder import LiveSession, Recorder
 from studytui.store.visits import Visit, VisitPart, add_step
-from studytui.study.lobby_settings import LobbySettings
+from studytui.study.lab_settings import LobbySettings
 
 LOOK_EVERY_S = 0.2
 TRY_EVERY_S = 1.0

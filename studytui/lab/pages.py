@@ -11,10 +11,8 @@ from studytui.core.pages import Page
 from studytui.core.population import Kind
 from studytui.lab.pay import Payment, flat_pay
 from studytui.store.visits import Ending
-from studytui.study.lab_settings import Lab
-from studytui.study.lab_words import LabWords
-from studytui.study.language import language_named
-from studytui.study.lobby_settings import LobbySettings
+from studytui.study.lab_settings import Lab, LobbySettings
+from studytui.study.words import LabWords, language_named
 from studytui.toolkit.notices import worded_page
 
 LONGEST_TYPED_ID = 60

@@ -1,6 +1,7 @@
 """What each person is owed, in exact decimals, on the terms that they agreed to."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from studytui.catalog import paradigm_of
 from studytui.core.paradigm import points_earned
@@ -23,7 +24,10 @@ class Payment(Record):
 
 
 def terms_of(visit: Visit) -> Lab:
-    return Lab.model_validate_json(visit.terms)
+    return _read_terms(visit.terms)
+
+
+_read_terms = lru_cache(maxsize=16)(Lab.model_validate_json)
 
 
 def payment(store: Store, visit: Visit) -> Payment | None:

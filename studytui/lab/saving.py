@@ -34,14 +34,21 @@ async def save_with_notices(
 async def _with_notice_if_slow(
     saving: Coroutine[Any, Any, T], front_end: FrontEnd, words: Interface
 ) -> T:
-    task = asyncio.create_task(saving)
+    notices: list[asyncio.Task[None]] = []
+
+    def show_notice() -> None:
+        notices.append(asyncio.create_task(front_end.show(View(pages.saving_page(words), words))))
+
+    timer = asyncio.get_running_loop().call_later(SLOW_S, show_notice)
     try:
-        await asyncio.wait([task], timeout=SLOW_S)
-        if not task.done():
-            await front_end.show(View(pages.saving_page(words), words))
-        return await task
+        result = await saving
+        for notice in notices:
+            await notice
+        return result
     finally:
-        task.cancel()
+        timer.cancel()
+        for notice in notices:
+            notice.cancel()
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from studytui.core.version import __version__
 from studytui.lab import pages
 from studytui.lab.front_end import FrontEnd, View
 from studytui.lab.shared_game import GameLog, SharedGame
-from studytui.lab.task import LONGEST_WARNING_S, WaitingPage, ask_in_task
-from studytui.study.lab_words import LabWords
+from studytui.lab.task import LONGEST_WARNING_S, Person, WaitingPage
+from studytui.study.words import LabWords
 
 LOOK_EVERY_S = 0.25
 
@@ -33,6 +33,8 @@ class Seat:
     def __post_init__(self) -> None:
         self._words = self.game.protocol.interface
         self._who = self.game.occupants[self.number]
+        self._log = GameLog(self.game)
+        self._person = Person(self.front_end, self.game.protocol, self._log, self.read_before)
         self._seen: set[int] = set()
         self._changes_told = 0
         self._has_paused = False
@@ -96,12 +98,10 @@ class Seat:
 
     async def _ask(self, step: Step, notice: str) -> Response | None:
         """None if the game ends for them first."""
-        game, log = self.game, GameLog(self.game)
-        turn = Turn(step, [s for s in game.history(self.number) if s.number < step.number], log)
-        limits = game.turn_s, game.seconds_to_write(step.page)
-        ask = ask_in_task(
-            self.front_end, game.protocol, turn, log, notice, self.read_before, *limits
-        )
+        game, self._person.notice = self.game, notice
+        history = [each for each in game.history(self.number) if each.number < step.number]
+        message_s = game.seconds_to_write(step.page)
+        ask = self._person.respond(Turn(step, history, self._log), game.turn_s, message_s)
         if game.turn_s is None:
             return await ask
         asking = asyncio.create_task(ask)

@@ -12,7 +12,13 @@ from studytui.core.protocol import Protocol
 from studytui.store import visits
 from studytui.store.database import Store
 from studytui.store.people import add_person, pseudonym
-from studytui.store.places import PopulationPlaces, is_still_open, open_place, release_drop_outs
+from studytui.store.places import (
+    PopulationPlaces,
+    has_open_place,
+    is_still_open,
+    open_place,
+    release_drop_outs,
+)
 from studytui.store.played import settings_of_population
 from studytui.store.recorder import (
     LiveSession,
@@ -132,11 +138,10 @@ def _open_place(
     pool = PopulationPlaces(stored, lineup.population.name, options.role)
     if paradigm_of(protocol).generations(protocol):
         # A drop-out holds up the rest of a chain. Outside a chain, their place can be kept.
-        release_drop_outs(recorder, pool, options.hold)
-    place = open_place(store, pool, lineup.needs_person, options.seat)
-    if place is None:
+        release_drop_outs(recorder, [pool], options.hold)
+    if not has_open_place(store, pool, lineup.needs_person):
         raise StudyError(
             "No chain is waiting for a person.",
             "Have the earlier generations played first, with studytui run.",
         )
-    return pool, place
+    return pool, open_place(store, pool, lineup.needs_person, options.seat)

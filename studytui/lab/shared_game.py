@@ -27,7 +27,7 @@ from studytui.store.event_log import conversation_began, last_event
 from studytui.store.recorder import LiveSession, Recorder
 from studytui.store.sessions import read_seats, read_session, session_protocol, stored_schedule
 from studytui.store.shared_log import GameState, SharedLog
-from studytui.study.lobby_settings import LobbySettings
+from studytui.study.lab_settings import LobbySettings
 from studytui.study.players import Lineup
 from studytui.tasks.definition import MistakeError
 

@@ -10,7 +10,7 @@ from studytui.lab.model_watch import ModelWatch
 from studytui.lab.shared_game import SharedGame
 from studytui.store.database import Store
 from studytui.store.recorder import Recorder, recording
-from studytui.study.lobby_settings import LobbySettings
+from studytui.study.lab_settings import LobbySettings
 from studytui.study.models import Budget
 from studytui.study.players import Lineup
 

@@ -41,8 +41,11 @@ async def play_alone(
 
     `read_before` has the instructions that came before the session, which can be reread too.
     """
-    log = LogWithNotice(session.log, front_end, session.protocol.interface)
-    await play_session(session.game, [Person(front_end, session, read_before)], log)
+    words = session.protocol.interface
+    person = Person(front_end, session.protocol, session.log, read_before)
+    if session.resumed:
+        person.notice = words.resumed.format()
+    await play_session(session.game, [person], LogWithNotice(session.log, front_end, words))
 
 
 def view_of(turn: Turn, words: Interface, notice: str = "") -> View:
@@ -51,49 +54,63 @@ def view_of(turn: Turn, words: Interface, notice: str = "") -> View:
     return View(page, words, tuple(earlier), notice, number=turn.step.number)
 
 
-def _instructions_of(turn: Turn, log: Log, read_before: Sequence[Page]) -> Instructions | None:
-    async def note_reread() -> None:
-        log.add([Reread().entry(turn.step.number)])
-        await log.commit()
+class Person:
+    """Takes a seat for whoever is at the front end."""
 
-    shown = (step.page for step in turn.history)
-    own = (page for page in shown if page.thread == INSTRUCTIONS and not page.asks)
-    # A failed check shows the instructions a second time.
-    pages = {page.text(): page for page in (*read_before, *own)}
-    return Instructions([*pages.values()], note_reread) if pages else None
+    turns_pages = True
 
+    def __init__(
+        self, front_end: FrontEnd, protocol: Protocol, log: Log, read_before: Sequence[Page]
+    ) -> None:
+        self.notice = ""
+        """For the top of their next page."""
+        self._front_end, self._protocol, self._log = front_end, protocol, log
+        self._instructions = {page.text(): page for page in read_before}
+        """By their words, since a failed check shows them a second time."""
+        self._pages_searched = 0
+        self._one_page_at_a_time = asyncio.Lock()
 
-async def ask_in_task(
-    front_end: FrontEnd,
-    protocol: Protocol,
-    turn: Turn,
-    log: Log,
-    notice: str,
-    read_before: Sequence[Page],
-    turn_s: float | None = None,
-    message_s: float | None = None,
-) -> Response:
-    """An answer that the task objects to is taken only if it is sent again unchanged."""
-    view = view_of(turn, protocol.interface, notice)
-    view = replace(view, instructions=_instructions_of(turn, log, read_before), turn_s=turn_s)
-    if message_s is not None:
-        return await _ask_in_time(front_end, view, message_s)
-    response = await front_end.ask(view)
-    paradigm = paradigm_of(protocol)
-    while objection := paradigm.objection(protocol, view.page, response.value):
-        first = response
-        response = await front_end.ask(replace(view, notice=objection, draft=first.value))
-        response = replace(
-            response,
-            rt_ms=_sum(first.rt_ms, response.rt_ms),
-            browser_rt_ms=_sum(first.browser_rt_ms, response.browser_rt_ms),
-            notes=[*first.notes, *response.notes],
-        )
-        if response.value == first.value and not paradigm.misreads(
-            protocol, view.page, first.value
-        ):
-            break
-    return response
+    async def respond(
+        self, turn: Turn, turn_s: float | None = None, message_s: float | None = None
+    ) -> Response:
+        async with self._one_page_at_a_time:
+            notice, self.notice = self.notice, ""
+            view = view_of(turn, self._protocol.interface, notice)
+            view = replace(view, instructions=self._instructions_at(turn), turn_s=turn_s)
+            if message_s is not None:
+                return await _ask_in_time(self._front_end, view, message_s)
+            return await self._ask_until_meant(view)
+
+    def _instructions_at(self, turn: Turn) -> Instructions | None:
+        async def note_reread() -> None:
+            self._log.add([Reread().entry(turn.step.number)])
+            await self._log.commit()
+
+        for step in turn.history[self._pages_searched :]:
+            if step.page.thread == INSTRUCTIONS and not step.page.asks:
+                self._instructions[step.page.text()] = step.page
+        self._pages_searched = len(turn.history)
+        if not self._instructions:
+            return None
+        return Instructions([*self._instructions.values()], note_reread)
+
+    async def _ask_until_meant(self, view: View) -> Response:
+        """An answer that the task objects to is taken only if it is sent again unchanged."""
+        protocol, paradigm = self._protocol, paradigm_of(self._protocol)
+        response = await self._front_end.ask(view)
+        while objection := paradigm.objection(protocol, view.page, response.value):
+            first = response
+            response = await self._front_end.ask(replace(view, notice=objection, draft=first.value))
+            response = replace(
+                response,
+                rt_ms=_sum(first.rt_ms, response.rt_ms),
+                browser_rt_ms=_sum(first.browser_rt_ms, response.browser_rt_ms),
+                notes=[*first.notes, *response.notes],
+            )
+            is_unchanged = response.value == first.value
+            if is_unchanged and not paradigm.misreads(protocol, view.page, first.value):
+                break
+        return response
 
 
 async def _ask_in_time(front_end: FrontEnd, view: View, seconds: float) -> Response:
@@ -161,24 +178,3 @@ class WaitingPage:
                 await asyncio.wait_for(self._ended.wait(), LONG_WAIT_S)
             except TimeoutError:
                 await self._front_end.show(View(pages.long_wait_page(self._words), self._words))
-
-
-class Person:
-    """Takes the engine's only seat for whoever is at the front end."""
-
-    turns_pages = True
-
-    def __init__(
-        self, front_end: FrontEnd, session: LiveSession, read_before: Sequence[Page]
-    ) -> None:
-        self._front_end, self._session, self._read_before = front_end, session, read_before
-        self._notice = session.protocol.interface.resumed.format() if session.resumed else ""
-        self._one_page_at_a_time = asyncio.Lock()
-
-    async def respond(self, turn: Turn) -> Response:
-        session = self._session
-        async with self._one_page_at_a_time:
-            notice, self._notice = self._notice, ""
-            return await ask_in_task(
-                self._front_end, session.protocol, turn, session.log, notice, self._read_before
-            )

@@ -13,8 +13,7 @@ from studytui.store.marks import MarkType, add_mark
 from studytui.store.people import find_person, ids_in
 from studytui.store.places import release
 from studytui.store.recorder import Recorder
-from studytui.store.seat_withdrawal import shared_games_of
-from studytui.store.sessions import find_session
+from studytui.store.sessions import find_session, shared_games_of
 
 MAX_TEXT_LENGTH = 500
 

@@ -15,13 +15,13 @@ from studytui.store.database import Store
 from studytui.store.imports import missed_trials
 from studytui.store.played import (
     answer_times,
+    browser_counts_of,
     failed_checks,
     failed_checks_of_person,
     seats_in_visit,
     seats_of_people,
     with_other_parts,
 )
-from studytui.store.screens import browser_counts_of
 from studytui.store.sessions import COUNTS, SessionRow, of_condition, read_session
 
 FAILED_CHECK = "failed_check"
@@ -130,11 +130,12 @@ def people_left_out(store: Store, name: str, protocol_hash: str) -> list[str]:
         return []
     (text,), verdicts = in_force, _verdicts.setdefault(store, {})
     rules = ExclusionRules.model_validate_json(text)
-    # As one row, since each would wait for a server's event loop.
+    # One row is read several times as fast as many.
     (found,) = store.db.execute(
-        "SELECT json_group_object(id, (SELECT count(*) FROM visit_parts AS own"
-        " JOIN visit_parts AS other USING (visit) JOIN sessions AS part ON part.id = other.session"
-        " WHERE own.session = sessions.id AND part.status != 'unfinished'))"
+        "SELECT json_group_object(id, iif(EXISTS (SELECT 1 FROM history WHERE kind = 'part'),"
+        " (SELECT count(*) FROM visit_parts AS own JOIN visit_parts AS other USING (visit)"
+        " JOIN sessions AS part ON part.id = other.session"
+        " WHERE own.session = sessions.id AND part.status != 'unfinished'), 0))"
         f" FROM sessions WHERE {of_condition()}"
         f" AND kind = 'human' AND {COUNTS}",
         [protocol_hash],

@@ -3,12 +3,13 @@
 Call those that write inside `store.writing()`.
 """
 
-from datetime import UTC, datetime, timedelta
+import time
+from datetime import timedelta
 from typing import NamedTuple
 
 from studytui.core.events import UNFINISHED, Completed
 from studytui.core.population import Role
-from studytui.store.database import Store, utc_now
+from studytui.store.database import Store, stored_time, utc_now
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.recorder import Recorder, SessionBusyError
 
@@ -43,10 +44,9 @@ def arrive(recorder: Recorder, visit: str, position: int) -> float:
 
 def note_waiting(recorder: Recorder, visit: str, waited_s: float, heard: float) -> None:
     """`heard` is the time, in seconds, of the latest sign from their screen."""
-    last_seen = datetime.fromtimestamp(heard, UTC).isoformat(timespec="milliseconds")
     recorder.store.db.execute(
         "UPDATE presence SET waited_s = ?, last_seen = max(last_seen, ?) WHERE visit = ?",
-        [waited_s, last_seen.replace("+00:00", "Z"), visit],
+        [waited_s, stored_time(heard), visit],
     )
 
 
@@ -61,7 +61,7 @@ def people_waiting(store: Store, lock: OwnerLock) -> list[Waiting]:
     """Those who are there now, in every study. The one who came first is first."""
     rows = store.db.execute(
         "SELECT owner, id, visits.participant, study, role, arrived, last_seen, name, position"
-        " FROM visit_parts AS part CROSS JOIN presence USING (visit, position)"
+        " FROM presence CROSS JOIN visit_parts AS part USING (visit, position)"
         " CROSS JOIN visits ON id = visit WHERE part.session = '' AND owner NOT NULL"
         " AND NOT EXISTS (SELECT 1 FROM visit_steps WHERE visit = id AND step = 'unmatched')"
         " ORDER BY arrived, presence.rowid"
@@ -91,7 +91,7 @@ def session_of_part(store: Store, visit: str, position: int) -> str | None:
 
 def visits_under_way(store: Store, lock: OwnerLock, hold: timedelta) -> set[str]:
     """Of those with a part still to begin: their person is there, or was within the time `hold`."""
-    since = (datetime.now(UTC) - hold).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    since = stored_time(time.time() - hold.total_seconds())
     rows = store.db.execute(
         "WITH open (id) AS (SELECT DISTINCT visit FROM visit_parts AS part WHERE session = ''"
         " AND NOT EXISTS (SELECT 1 FROM visit_steps WHERE visit = part.visit"
@@ -107,7 +107,13 @@ def visits_under_way(store: Store, lock: OwnerLock, hold: timedelta) -> set[str]
         [UNFINISHED, Completed.type],
     ).fetchall()
     alive = {each for each in {row[1] for row in rows} if each and lock.is_alive(each)}
-    return {visit for visit, owner, time in rows if owner in alive or time > since}
+    return {visit for visit, owner, seen in rows if owner in alive or seen > since}
+
+
+def count_to_begin(store: Store, part: str) -> int:
+    """How many visits have yet to come to a later part of that name, in any study and role."""
+    query = "SELECT count(*) FROM visit_parts WHERE session = '' AND name = ? AND position > 1"
+    return int(store.db.execute(query, [part]).fetchone()[0])
 
 
 def later_parts_to_begin(store: Store, study: str, role: Role) -> list[tuple[str, str]]:

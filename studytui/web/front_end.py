@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from studytui.core.engine import Response
+from studytui.core.interface import Interface
 from studytui.core.pages import Page
-from studytui.core.records import content_hash
+from studytui.core.playthrough import Step
+from studytui.core.records import Same, content_hash
 from studytui.lab.front_end import Flow, View
-from studytui.study.browser_words import BrowserWords
+from studytui.study.words import BrowserWords
 from studytui.web.forms import Filled, Posted, activity_in, answer_in, draft_of, measured, read_form
 
 
@@ -26,11 +29,18 @@ class ShownPage:
     leave_label: str = ""
     """Only a lobby has one."""
     left: asyncio.Event = field(default_factory=asyncio.Event)
+    earlier_html: dict[Same[Step], str] = field(default_factory=dict)
+    """Shared by all of one person's pages."""
 
     def __post_init__(self) -> None:
         view = self.view
         # It is the same after a restart, so a form that was open meanwhile still counts.
         self.key = content_hash([view.number, view.page.text(), view.draft])
+
+
+@lru_cache(maxsize=256)
+def _in_language(words: Same[Interface], language: str) -> Interface:
+    return words.record.in_language(language)
 
 
 class BrowserFrontEnd:
@@ -45,6 +55,7 @@ class BrowserFrontEnd:
         self._has_asked = False
         self._early: Posted | None = None
         self._last_answered: Posted = {}
+        self._earlier_html: dict[Same[Step], str] = {}
 
     async def run(self, flow: Flow) -> None:
         try:
@@ -54,9 +65,9 @@ class BrowserFrontEnd:
             self._put(None)
 
     async def ask(self, view: View) -> Response:
-        view = replace(view, words=view.words.in_language(self._settings.language))
+        view = replace(view, words=_in_language(Same(view.words), self._settings.language))
         answer: asyncio.Future[Response] = asyncio.get_running_loop().create_future()
-        self._put(ShownPage(view, answer, draft_of(view)))
+        self._put(ShownPage(view, answer, draft_of(view), earlier_html=self._earlier_html))
         early, self._early, self._has_asked = self._early, None, True
         if early:
             self.submit(early)

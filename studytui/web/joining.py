@@ -66,7 +66,7 @@ class Joining:
 def holder_of(request: web.Request, study: OpenStudy) -> LinkHolder:
     """Whose personal link this is, by the database or else by the cookie from a study link."""
     token, links = request.match_info["token"], links_of(study)
-    with study.store.snapshot():
+    with study.store.explained():
         if holder := links.holder(token):
             return holder
         for name, value in request.cookies.items():

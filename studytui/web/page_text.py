@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from studytui.core.interface import Interface
 from studytui.core.pages import Page
 from studytui.lab.front_end import View
-from studytui.study.browser_words import BrowserWords
+from studytui.study.words import BrowserWords
 from studytui.web.front_end import ShownPage
 from studytui.web.pages import WebPages
 

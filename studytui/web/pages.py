@@ -2,33 +2,38 @@
 
 import re
 import unicodedata
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.runtime import Macro
+from markupsafe import Markup
 
 from studytui.core.answers import takes_whole_numbers
 from studytui.core.conversation import transcript
 from studytui.core.interface import Interface
 from studytui.core.pages import Page
-from studytui.core.records import content_hash
+from studytui.core.records import Same, content_hash
 from studytui.core.text import printable
 from studytui.lab.typed_answers import answer_text, key_hint
-from studytui.study.browser_words import BrowserWords
-from studytui.study.language import language_named
-from studytui.web.forms import Posted, answers_of, groups_of
+from studytui.study.words import BrowserWords, language_named
+from studytui.web.forms import Posted, answers_of, fields_of, groups_of
 from studytui.web.front_end import ShownPage
 
 STATIC = Path(__file__).with_name("static")
 WAITING_REFRESH_S = 2
 
 
+MOST_PIECES_KEPT = 2000
+
+
 class _Templates(Environment):
     def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
-        # Jinja's own ChainMap is walked at every import, which costs a sixth of a page's time.
+        # Jinja's own ChainMap would be walked for each page, which costs an eighth of its time.
         return {**self.globals, **(d or {})}
 
 
@@ -44,9 +49,9 @@ class WebPages:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
-            finalize=lambda value: printable(value) if type(value) is str else value,
         )
-        self._templates.globals.update(
+        shared = self._templates.globals
+        shared.update(
             words=words,
             direction=direction,
             # Left to itself, an Arabic sentence that begins with a Latin name would be turned.
@@ -61,10 +66,18 @@ class WebPages:
             key_hint=key_hint,
             transcript=transcript,
             takes_whole_numbers=takes_whole_numbers,
+            fields_of=fields_of,
         )
+        # An import in a template is run again for each page, so all templates know all macros.
+        for name, macro in self._macros_of("repeated.html").items():
+            shared[name] = lru_cache(MOST_PIECES_KEPT)(macro)
+        shared.update(self._macros_of("parts.html"))
+        self._earlier_page = self._macros_of("parts.html")["earlier_page"]
+        names = self._templates.list_templates()
+        self._pages = {Path(name).stem: self._templates.get_template(name) for name in names}
 
     def html(self, name: str, **content: object) -> str:
-        return self._templates.get_template(f"{name}.html").render(content)
+        return printable(self._pages[name].render(content))
 
     def page(self, name: str, status: int = 200, **content: object) -> web.Response:
         return web.Response(
@@ -85,6 +98,7 @@ class WebPages:
         return self.html(
             "visit",
             view=shown.view,
+            earlier=self._earlier_html(shown),
             key=shown.key,
             warning=shown.warning,
             leave_label=shown.leave_label,
@@ -103,6 +117,21 @@ class WebPages:
         self, pages: Sequence[Page], interface: Interface, address: str
     ) -> web.Response:
         return self.page("instructions", pages=pages, interface=interface, address=address)
+
+    def _macros_of(self, name: str) -> dict[str, Callable[..., str]]:
+        names = vars(self._templates.get_template(name).module)
+        return {key: each for key, each in names.items() if isinstance(each, Macro)}
+
+    def _earlier_html(self, shown: ShownPage) -> str:
+        """Each earlier page is rendered once, however long it stays in view."""
+        view, known = shown.view, shown.earlier_html
+        if view.page.talk or not view.earlier:
+            return ""
+        steps = list(map(Same, view.earlier))
+        for step in steps:
+            if step not in known:
+                known[step] = self._earlier_page(step.record, view.words)
+        return Markup("".join(known[step] for step in steps))
 
 
 def _direction_of(text: str) -> str:

@@ -71,7 +71,7 @@ class Room:
         """None if the room is full."""
         visit = self.visits.get(holder.token)
         if visit is None:
-            if sum(each.takes_place for each in self.visits.values()) >= self._capacity:
+            if self._is_full():
                 return None
             visit = OpenVisit(holder, BrowserFrontEnd(self._study.lab.browser))
             # Only a stored link is known to be the person's own, and so may push another out.
@@ -128,6 +128,11 @@ class Room:
                     for token, visit in list(self.visits.items()):
                         if visit.holder.stored and token not in valid:
                             self.pause(visit)
+
+    def _is_full(self) -> bool:
+        if len(self.visits) < self._capacity:
+            return False
+        return sum(each.takes_place for each in self.visits.values()) >= self._capacity
 
     async def _run(self, visit: OpenVisit, earlier: OpenVisit | None) -> None:
         holder, front_end = visit.holder, visit.front_end

@@ -1,6 +1,7 @@
 """Puts the routes and guards together, and runs them until a signal."""
 
 import asyncio
+import gc
 import logging
 import socket
 import sys
@@ -9,7 +10,9 @@ from contextlib import AsyncExitStack
 
 from aiohttp import web
 
+from studytui.catalog import paradigm_of
 from studytui.core.errors import StudyError
+from studytui.core.playthrough import Playthrough
 from studytui.lab.admission import OpenStudy
 from studytui.lab.station import open_station
 from studytui.store.links import TOKEN
@@ -78,6 +81,7 @@ def run_server(
         app.on_cleanup.append(lambda _: resources.aclose())
         return app
 
+    _warm_up(study)
     _allow_many_connections()
     # Both of aiohttp's logs quote requests, and so IDs and links. The guard reports faults.
     logging.getLogger("aiohttp.server").disabled = True
@@ -90,6 +94,17 @@ def run_server(
         access_log=None,
         print=lambda _: announce(),
     )
+
+
+def _warm_up(study: OpenStudy) -> None:
+    """Loads what the first pages need, such as a task's word list, before anyone waits for it."""
+    for condition in study.conditions:
+        protocol, paradigm = condition.protocol, paradigm_of(condition.protocol)
+        if not paradigm.preparer(protocol):
+            schedule = paradigm.draw_schedule(protocol, condition.first_schedule)
+            Playthrough(paradigm.script(protocol, schedule)).start()
+    # A full collection of all that was imported would stall everyone's page.
+    gc.freeze()
 
 
 def _allow_many_connections() -> None:

@@ -11,7 +11,8 @@ from studytui.core.conversation import MESSAGES
 from studytui.core.protocol import NOT_INHERITED, Protocol
 from studytui.core.records import Record
 from studytui.lab.admission import OpenStudy
-from studytui.study.language import language_named
+from studytui.study.words import language_named
+from studytui.tasks.protocol import TaskProtocol
 from studytui.web.forms import fields_of
 
 _TERMINAL_ONLY = {
@@ -89,9 +90,9 @@ def english_keys(protocol: Protocol) -> list[str]:
     pages = [step.page for sample in samples for step in sample.steps]
     read = "\n".join({page.text() for page in pages})
     options = {str(value) for page in pages for each in fields_of(page) for value in each.values}
-    keys = []
+    keys, shipped = [], _shipped(with_tasks=isinstance(protocol, TaskProtocol))
     for key, text in _wording(protocol):
-        if text not in _shipped() or not re.search("[A-Za-z]{2}", re.sub("{.*?}", "", text)):
+        if text not in shipped or not re.search("[A-Za-z]{2}", re.sub("{.*?}", "", text)):
             continue
         is_setting = "." not in key and isinstance(getattr(protocol, key), str)
         is_read = not is_setting and re.search(rf"\b{re.escape(text)}\b", read)
@@ -101,13 +102,16 @@ def english_keys(protocol: Protocol) -> list[str]:
     for table, content in protocol.stored().items():
         if isinstance(content, dict):
             tables = (name for name, inner in content.items() if isinstance(inner, dict))
-            keys += [f"{table}.{name}" for name in tables if name in options & _shipped()]
+            keys += [f"{table}.{name}" for name in tables if name in options & shipped]
     return list(dict.fromkeys(keys))
 
 
 @cache
-def _shipped() -> set[str]:
-    wording = (each for name in built_in_protocols() for each in _wording(load_protocol(name)))
+def _shipped(with_tasks: bool) -> set[str]:
+    """A task in one file is played as it is loaded, so those are read only where they matter."""
+    files = built_in_protocols().items()
+    names = [name for name, path in files if with_tasks or path.suffix == ".toml"]
+    wording = (each for name in names for each in _wording(load_protocol(name)))
     return {part for key, text in wording for part in (text, *key.split("."))}
 
 

@@ -52,7 +52,7 @@ class Visiting:
         shown = front_end.shown or ShownPage(View(lab_pages.saving_page(words), words), None)
         shown.first_sent = shown.first_sent or time.perf_counter()
         stale, front_end.had_stale_answer = front_end.had_stale_answer, False
-        caption = as_seen_by(holder, self._study).caption
+        caption = self._study.lab.words.pilot.format() if holder.pilot else ""
         response = pages.visit_page(shown, request.path, caption, stale)
         self._keep_if_past_consent(visit)
         return response
