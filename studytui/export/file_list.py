@@ -8,6 +8,7 @@ from studytui.core.tables import Column
 from studytui.export import comparisons, likelihoods, log_files, results
 from studytui.export.files import TableRows, unless_empty
 from studytui.export.rows import File, Source, files_in
+from studytui.export.stretches import LogRows
 from studytui.export.task_files import TaskFiles
 
 EVERYWHERE = [*files_in(results, comparisons, likelihoods, log_files), log_files.EVENTS]
@@ -30,11 +31,14 @@ def filled_files(source: Source) -> dict[File, TableRows]:
     """Those that have rows. Large ones are read only as they are written."""
     filled: dict[File, TableRows] = {}
     for file in declared_files(source.protocols.values()):
-        rows: TableRows | None = unless_empty(file.rows(source))
-        if rows and file.only_if_filled:
-            file, rows = _without_blank_groups(file, list(rows))
-        if rows:
-            filled[file] = rows
+        rows = file.rows(source)
+        if not (begun := unless_empty(rows)):
+            continue
+        if file.only_if_filled:
+            file, rows = _without_blank_groups(file, list(begun))
+        elif not isinstance(rows, LogRows):
+            rows = begun
+        filled[file] = rows
     return filled
 
 

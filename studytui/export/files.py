@@ -40,16 +40,30 @@ class Dialect:
     encoding: str = "utf-8"
     decimal_point: str = "."
 
-    def write(self, path: Path, rows: TableRows, *, is_log: bool = False) -> None:
-        """`is_log` is for the rows of the table `events`."""
-        delimiter = ";" if self.decimal_point == "," else ","
+    @property
+    def delimiter(self) -> str:
+        return ";" if self.decimal_point == "," else ","
+
+    def write(self, path: Path, rows: TableRows, parts: Iterable[Path] = ()) -> None:
+        """Files from `write_part` follow the rows, and are deleted."""
         with _synced(path, self.encoding) as file:
-            if is_log:
-                file.writelines(_log_lines(rows, delimiter))
+            self._write_rows(file, rows)
+            file.flush()
+            for part in parts:
+                file.buffer.write(part.read_bytes())
+                part.unlink()
+
+    def write_part(self, path: Path, rows: TableRows, *, are_events: bool) -> None:
+        with path.open("w", buffering=1 << 20, encoding="utf-8", newline="") as file:
+            if are_events:
+                file.writelines(_event_lines(rows, self.delimiter))
             else:
-                # Most values repeat. Equal ones, such as 1, 1.0 and True, are written alike.
-                cell = lru_cache(4096)(self._cell)
-                csv.writer(file, delimiter=delimiter).writerows(tuple(map(cell, r)) for r in rows)
+                self._write_rows(file, rows)
+
+    def _write_rows(self, file: TextIO, rows: TableRows) -> None:
+        # Most values repeat. Equal ones, such as 1, 1.0 and True, are written alike.
+        cell = lru_cache(4096)(self._cell)
+        csv.writer(file, delimiter=self.delimiter).writerows(tuple(map(cell, r)) for r in rows)
 
     def _cell(self, value: object) -> str:
         if isinstance(value, str):
@@ -65,7 +79,7 @@ class Dialect:
 STANDARD = Dialect()
 
 
-def _log_lines(rows: TableRows, sep: str) -> Iterator[str]:
+def _event_lines(rows: TableRows, sep: str) -> Iterator[str]:
     """The same as `csv.writer` gives, which would spend a third of an export on the JSON."""
     for session, seq, time, kind, page, data in rows:
         if '"' in (text := str(data)):

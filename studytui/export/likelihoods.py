@@ -31,7 +31,7 @@ class Likelihood(Row):
         for cell in source.cells:
             shadows = [session for each in cell.shadows for session in each.sessions]
             for shadow, choices in zip(shadows, read_choices(cell.reader(shadows)), strict=True):
-                about = About.of(source, shadow)
+                about = About.of(shadow, source.exclusion_of(shadow))
                 for choice in choices:
                     for option, probability in choice.options.items():
                         yield cls.taken_from(

@@ -15,8 +15,9 @@ from studytui.core.records import to_json
 from studytui.core.tables import Column
 from studytui.core.text import as_number
 from studytui.export.files import TableRows
-from studytui.export.privacy import MODELS_WORDS
+from studytui.export.privacy import MODELS_WORDS, Privacy
 from studytui.export.rows import About, File, PopulationName, ProtocolName, Row, Source
+from studytui.export.stretches import LogRows, Stretch
 from studytui.store.database import Store
 from studytui.store.event_log import ID_KEY, EventRow, stored_events, with_texts
 from studytui.store.exclusion_rules import seat_reason
@@ -123,7 +124,7 @@ class LobbyCheck(Row):
         for (session, person, terms), answers in sorted(lobby_check_answers(source.store).items()):
             if session not in sessions:
                 continue
-            about = About.of(source, sessions[session], person)
+            about = About.of(sessions[session], source.exclusion_of(sessions[session]), person)
             check = LobbySettings.model_validate(json.loads(terms)["lobby"]).check
             assert check
             # As in `run_check`, each further attempt asks the questions that were missed.
@@ -155,31 +156,32 @@ class Demographic(Row):
                 if (person, *own) in written and session.interface != IMPORT_INTERFACE:
                     continue
                 written.add((person, *own))
-                about = About.of(source, session, person)
+                about = About.of(session, source.exclusion_of(session), person)
                 for question, answer in own:
                     shown = source.privacy.answer(session.id, question, answer)
                     yield cls(about=about, question=question, answer=shown and as_number(shown))
 
 
-def _event_rows(source: Source) -> TableRows:
-    sessions = source.each(source.sessions + source.shadows, EVENTS.name)
-    return chain.from_iterable(_events_of(source, each) for each in sessions)
+def _event_rows(store: Store, stretch: Stretch) -> TableRows:
+    return chain.from_iterable(_events_of(store, stretch, each) for each in stretch.sessions)
 
 
-def _events_of(source: Source, session: SessionRow) -> TableRows:
-    rows, concerned = stored_events(source.store, session.id), source.privacy.concerns(session.id)
+def _events_of(store: Store, stretch: Stretch, session: SessionRow) -> TableRows:
+    rows, privacy = stored_events(store, session.id), stretch.privacy
+    if privacy.concerns(session.id):
+        rows = [_as_shown(store, privacy, row) for row in rows]
     # Looking for one letter is far quicker than looking for the key.
-    if concerned or "$" in "".join(map(itemgetter(-1), rows)):
-        rows = [_as_shown(source, row) if concerned or ID_KEY in row[-1] else row for row in rows]
-    return _undated(rows) if source.undated and session.kind == "human" else rows
+    elif "$" in "".join(map(itemgetter(-1), rows)):
+        rows = [_as_shown(store, privacy, row) if ID_KEY in row[-1] else row for row in rows]
+    return _undated(rows) if stretch.undated and session.kind == "human" else rows
 
 
-def _as_shown(source: Source, row: EventRow) -> EventRow:
+def _as_shown(store: Store, privacy: Privacy, row: EventRow) -> EventRow:
     """With free text as plain strings in the JSON, and erased text as null."""
     session, _, _, type_, _, logged = row
-    data = with_texts(source.store, logged, partial(source.privacy.text, session))
+    data = with_texts(store, logged, partial(privacy.text, session))
     for field in data.keys() & MODELS_WORDS.get(type_, ()):
-        data[field] = source.privacy.models_words(session, data[field])
+        data[field] = privacy.models_words(session, data[field])
     return (*row[:-1], to_json(data))
 
 
@@ -204,6 +206,5 @@ EVENTS = File(
         Column("page", "integer", "The number of the page that it is about"),
         Column("data", "text", "Its fields, in JSON"),
     ),
-    _event_rows,
-    is_log=True,
+    lambda source: LogRows(source, source.sessions + source.shadows, _event_rows, are_events=True),
 )

@@ -4,7 +4,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import chain
 from pathlib import Path
 
 from studytui.core.errors import StudyError
@@ -13,6 +12,7 @@ from studytui.core.version import __version__
 from studytui.export.file_list import filled_files
 from studytui.export.files import STANDARD, replacing, write_lines
 from studytui.export.rows import File, Source
+from studytui.export.stretches import write_tables
 
 DESCRIPTION = "dataset_description.json"
 _OUR_WORDS = {
@@ -29,9 +29,7 @@ def write_psych_ds(folder: Path, source: Source) -> list[Path]:
     paths = {file: pattern.format(_keyword(Path(file.name).stem)) for file in tables}
     names = [*paths.values(), DESCRIPTION]
     with replacing(folder, names, outdated=[pattern.format("*")]) as workspace:
-        for file, rows in tables.items():
-            with_header = chain([file.header], rows)
-            STANDARD.write(workspace / paths[file], with_header, is_log=file.is_log)
+        write_tables(source, {workspace / paths[f]: (f, tables[f]) for f in tables}, STANDARD)
         description = _description(source, paths) | added
         write_lines(workspace / DESCRIPTION, [json.dumps(description, indent=2)])
     return [folder / name for name in names]

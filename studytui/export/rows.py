@@ -12,13 +12,14 @@ from typing import Annotated, Any, ClassVar, Self, dataclass_transform
 
 from studytui.analysis.cells import PILOT, REASONS, Cell
 from studytui.analysis.predictions import ChoiceSet, choice_sets
-from studytui.analysis.progress import Progress, silent, tracked
+from studytui.analysis.progress import Progress, silent
 from studytui.analysis.results import ParadigmResults
 from studytui.core.protocol import Protocol
 from studytui.core.tables import Column, column_of
 from studytui.export.files import TableRows
 from studytui.export.privacy import Privacy
 from studytui.store.database import Store
+from studytui.store.event_log import last_event
 from studytui.store.sessions import SessionRow
 
 ProtocolName = Annotated[str, "The protocol's name. An edited version has @ and its hash added"]
@@ -64,15 +65,22 @@ class Source:
         return [s for cell in self.cells for each in cell.shadows for s in each.sessions]
 
     @cached_property
-    def exclusions(self) -> dict[str, str]:
+    def log_ends(self) -> dict[str, tuple[int, float]]:
+        """By session, the number and the time of its last event."""
+        return {each.id: last_event(self.store, each.id) for each in self.sessions + self.shadows}
+
+    @cached_property
+    def _exclusions(self) -> dict[str, str]:
         return {session: why for cell in self.cells for session, why in cell.exclusions.items()}
 
     @cached_property
     def choice_sets(self) -> list[ChoiceSet]:
         return [each for cell in self.cells for each in choice_sets(cell)]
 
-    def each(self, sessions: Sequence[SessionRow], file: str) -> Iterator[SessionRow]:
-        return tracked(sessions, len(sessions), f"Writing {file}, session", self.progress)
+    def exclusion_of(self, session: SessionRow) -> str | None:
+        """A shadow has that of the session that it follows."""
+        judged = session.parent if session.role == "shadow" else session.id
+        return self._exclusions.get(judged or "")
 
 
 @dataclass(frozen=True)
@@ -81,8 +89,6 @@ class File:
     description: str
     columns: tuple[Column, ...]
     rows: Callable[[Source], TableRows] = field(compare=False)
-    is_log: bool = False
-    """As for `Dialect.write`."""
     only_if_filled: tuple[tuple[Column, ...], ...] = ()
     """Groups of columns that apply only to some kinds of player. A blank group is not written."""
 
@@ -174,11 +180,10 @@ class About(Row):
     ]
 
     @classmethod
-    def of(cls, source: Source, session: SessionRow, person: str | None = None) -> Self:
+    def of(cls, session: SessionRow, exclusion: str | None, person: str | None = None) -> Self:
         """`person` is one of several who shared the session."""
-        judged = session.parent if session.role == "shadow" else session.id
-        who, why = person or session.participant, source.exclusions.get(judged or "")
-        return cls.taken_from(session, session=session.id, participant=who, exclusion=why)
+        who = person or session.participant
+        return cls.taken_from(session, session=session.id, participant=who, exclusion=exclusion)
 
 
 def files_in(*modules: ModuleType) -> list[File]:

@@ -1,23 +1,29 @@
 """The files whose columns depend on the task: its own tables, and sessions.csv."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import isnan
 from typing import Any, cast
 
+from studytui.analysis.progress import tracked
 from studytui.catalog import paradigm_of
 from studytui.core.calls import CALLS
 from studytui.core.events import Shadowed
 from studytui.core.protocol import Protocol
 from studytui.core.scoring import DerivedTable, Floats, Measure
-from studytui.core.tables import Column, EventTable, page_column, table
+from studytui.core.tables import Column, EventTable, Stimuli, page_column, table
+from studytui.core.text import as_number
 from studytui.export.files import TableRows
 from studytui.export.log_files import Screen
 from studytui.export.privacy import MODELS_WORDS, Privacy
 from studytui.export.rows import PURPOSE, About, File, Source
-from studytui.export.stimuli import with_stimuli
+from studytui.export.stretches import LogRows, Stretch
 from studytui.store.calls import BAD_OUTCOMES, TOKENS, read_replies
+from studytui.store.database import Store
+from studytui.store.edits import version_played
 from studytui.store.imports import missed_trials
 from studytui.store.played import read_rows
 from studytui.store.sessions import IMPORT_INTERFACE, SessionRow, read_seats
@@ -67,6 +73,13 @@ _SESSION_DETAILS = (
     PURPOSE,
 )
 
+_RESERVED = re.compile(
+    "all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with|byte|double|float|if|in|int|long|using|"
+    r"str\d+|else|repeat|while|function|for|next|break"
+)
+"""By SPSS, Stata or R."""
+LONGEST_HEADER = 32
+
 
 class TaskFiles:
     """Those that hold what any of one paradigm's protocols needs."""
@@ -93,9 +106,15 @@ class TaskFiles:
 
     def _logged(self, table: EventTable) -> File:
         leading = self._leading_for(table)
-        rows = partial(_logged_rows, table, leading, seated=self._seated)
+        read = partial(_logged_rows, replace(table, stimuli=None), leading, seated=self._seated)
+
+        def rows(source: Source) -> LogRows:
+            # A shadow's rounds only repeat those that it follows. Its calls are its own.
+            sessions = source.shadows if table is _SHADOWS else source.sessions
+            return LogRows(source, sessions + source.shadows if table is CALLS else sessions, read)
+
         file = File(f"{table.name}.csv", table.description, (*leading, *table.columns), rows)
-        return with_stimuli(file, table.stimuli, self._protocols) if table.stimuli else file
+        return _with_stimuli(file, table.stimuli, self._protocols) if table.stimuli else file
 
     def _derived(self, table: DerivedTable) -> File:
         leading = self._leading_for(table)
@@ -137,33 +156,32 @@ def _joined(tables: Iterable[EventTable]) -> Iterable[EventTable]:
     return joined.values()
 
 
-def _about(source: Source, session: SessionRow, columns: Iterable[Column]) -> tuple[object, ...]:
-    known = session._asdict() | vars(About.of(source, session))
+def _about(
+    session: SessionRow, exclusion: str | None, columns: Iterable[Column]
+) -> tuple[object, ...]:
+    known = session._asdict() | {"session": session.id, "exclusion": exclusion}
     return tuple(known[column.name] for column in columns)
 
 
 def _logged_rows(
-    table: EventTable, leading: Sequence[Column], source: Source, *, seated: bool
+    table: EventTable, leading: Sequence[Column], store: Store, stretch: Stretch, *, seated: bool
 ) -> TableRows:
-    # A shadow's rounds only repeat those of the session that it follows. Its calls are its own.
-    sessions = source.shadows if table is _SHADOWS else source.sessions
-    if table is CALLS:
-        sessions = sessions + source.shadows
     by_seat = list(OCCUPANT) if table.seat and seated else []
     names = [column.name for column in table.columns] + by_seat
-    read = read_rows(source.store, sessions, table, names)
-    for session, rows in zip(source.each(sessions, f"{table.name}.csv"), read, strict=True):
-        if source.privacy.concerns(session.id):
-            rows = [_as_shown(source.privacy, session.id, table, row) for row in rows]
+    read = read_rows(store, stretch.sessions, table, names)
+    for session, rows in zip(stretch.sessions, read, strict=True):
+        exclusion = stretch.exclusions.get(session.id)
+        if stretch.privacy.concerns(session.id):
+            rows = [_as_shown(stretch.privacy, session.id, table, row) for row in rows]
         if by_seat:
             for *row, kind, participant in rows:
                 occupied = session._replace(kind=kind, participant=participant)
-                yield (*_about(source, occupied, leading), *row)
+                yield (*_about(occupied, exclusion, leading), *row)
         elif rows:
-            if seated and len(set(read_seats(source.store, session.id))) > 1:
+            if seated and len(set(read_seats(store, session.id))) > 1:
                 # A row that names no seat may hold anyone's answers.
                 session = session._replace(kind="mixed", participant="")
-            yield from map(_about(source, session, leading).__add__, rows)
+            yield from map(_about(session, exclusion, leading).__add__, rows)
 
 
 def _as_shown(
@@ -197,9 +215,9 @@ def _derived_rows(table: DerivedTable, leading: Sequence[Column], source: Source
             for at, row in rows:
                 session, who = cell.completed[at], seats[at][cast("int", row[0])]
                 occupied = session._replace(kind=who.kind, participant=who.participant)
-                yield (*_about(source, occupied, leading), *row)
+                yield (*_about(occupied, None, leading), *row)
         else:
-            about = [_about(source, session, leading) for session in cell.completed]
+            about = [_about(session, None, leading) for session in cell.completed]
             yield from ((*about[at], *row) for at, row in rows)
 
 
@@ -209,10 +227,12 @@ def _session_rows(leading: Sequence[Column], scores: Sequence[str], source: Sour
         values, undefined = cell.scores.values, [None] * len(cell.completed)
         columns = [_or_none(values[name]) if name in values else undefined for name in scores]
         scored |= {each.id: row for each, *row in zip(cell.completed, *columns, strict=True)}
-    for session in source.each(source.sessions, "sessions.csv"):
+    for session in tracked(
+        source.sessions, len(source.sessions), "Writing sessions.csv", source.progress
+    ):
         details = _details(source, session)
         yield (
-            *_about(source, session, leading),
+            *_about(session, source.exclusion_of(session), leading),
             *scored.get(session.id, [None] * len(scores)),
             *(details.get(column.name) for column in _SESSION_DETAILS),
         )
@@ -240,3 +260,55 @@ def _details(source: Source, session: SessionRow) -> Mapping[str, object]:
     if session.kind == "human" and session.participant:
         row |= vars(Screen.of(source.store, session.id, session.seat))
     return row
+
+
+def _with_stimuli(file: File, stimuli: Stimuli, protocols: Sequence[Protocol]) -> File:
+    """With a column for each thing that the protocols say about their stimuli."""
+    is_number: dict[str, bool] = {}
+    for protocol in protocols:
+        for stimulus in stimuli.of(protocol).values():
+            for name, value in stimulus.items():
+                fits = value == "" or not isinstance(as_number(str(value)), str)
+                is_number[name] = is_number.get(name, True) and fits
+    if not is_number:
+        return file
+
+    columns = list(file.columns)
+    for name, numeric in is_number.items():
+        header = _header_for(name, {each.name for each in columns})
+        description = f"What the stimulus has in the column '{name}'"
+        columns.append(Column(header, "number" if numeric else "text", description))
+
+    def cell(name: str, value: object) -> object:
+        if value in (None, ""):
+            return None
+        return as_number(str(value)) if is_number[name] else str(value)
+
+    def rows(source: Source) -> TableRows:
+        # Each session shows the words that it was played with, also after a typo was fixed.
+        versions = {each.id: each.protocol_version for each in source.sessions}
+        added = {}
+        for version, one in {each.protocol_version: each.id for each in source.sessions}.items():
+            for about, stimulus in stimuli.of(version_played(source.store, one).protocol).items():
+                added[(version, *about)] = [cell(name, stimulus.get(name)) for name in is_number]
+        places = [file.header.index(name) for name in ("session", *stimuli.key)]
+        no_stimulus = [None] * len(is_number)
+        for row in file.rows(source):
+            session, *key = (row[at] for at in places)
+            yield (*row, *added.get((versions[str(session)], *key), no_stimulus))
+
+    return replace(file, columns=tuple(columns), rows=rows)
+
+
+def _header_for(name: str, taken: Collection[str]) -> str:
+    """One that every statistics package takes."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    header = "_".join(re.findall("[a-z0-9]+", letters))
+    if not header[:1].isalpha() or header in taken or _RESERVED.fullmatch(header):
+        header = f"stimulus_{header}"
+    stem = header = header[:LONGEST_HEADER].rstrip("_")
+    number = 1
+    while header in taken:
+        number += 1
+        header = f"{stem[: LONGEST_HEADER - len(str(number)) - 1]}_{number}"
+    return header

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 from studytui.analysis.progress import Progress, silent
@@ -25,6 +24,7 @@ from studytui.export.privacy import Privacy
 from studytui.export.psych_101 import write_transcripts
 from studytui.export.psych_ds import write_psych_ds
 from studytui.export.rows import File, Source
+from studytui.export.stretches import write_tables
 from studytui.store.copies import copy_under_way, note_copy
 from studytui.store.database import Store
 from studytui.store.withdrawal import count_withdrawals
@@ -132,9 +132,7 @@ def write_export(
             # As one, so that no paradigm's new files stand beside another's old ones.
             lock = out / ".export.lock"
             with replacing(out, list(tables), outdated=outdated, lock=lock) as workspace:
-                for name, (file, rows) in tables.items():
-                    with_header = chain([file.header], rows)
-                    dialect.write(workspace / name, with_header, is_log=file.is_log)
+                write_tables(sources[0], {workspace / n: tables[n] for n in tables}, dialect)
     return [out / name for name in tables]
 
 
