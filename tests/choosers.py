@@ -96,4 +96,5 @@ def fits_of(protocol, sessions):
 
 
 def agreement_of(protocol, sessions):
-    return by_name(HiringScoring(protocol).score_shadows(len(sessions), reader(sessions)))
+    units = np.arange(len(sessions))
+    return by_name(HiringScoring(protocol).score_shadows(units, reader(sessions)))

@@ -1,7 +1,7 @@
 """One population's sessions of one protocol, scored. Cells are compared, never pooled."""
 
 from collections import Counter
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from studytui.analysis.progress import Progress, tracked
 from studytui.analysis.selection import Selection, grouped, select_populations, select_protocols
-from studytui.analysis.statistics import Sample, Summary, summarise, summarise_steps
+from studytui.analysis.statistics import Sample, Summary, summarise
 from studytui.analysis.units import Origins, kinds_of, number_units, origins_of
 from studytui.catalog import paradigm_of
 from studytui.core.events import UNFINISHED, VACATED, Completed, Failed
@@ -160,14 +160,15 @@ class Cell:
         (self.units,) = number_units([self.origins])
         """For each of `scored`, the number of its unit."""
         self.n = len(set(self.units.tolist()))
-        self._binary = {measure.name for measure in self.scoring.measures if measure.binary}
+        self._measures = {measure.name: measure for measure in self.scoring.measures}
         self._samples: dict[str, Sample] = {}
 
-    @cached_property
-    def unit_of(self) -> dict[str, Hashable]:
-        """By the ID of each session that counts. All generations of a chain are one unit."""
-        numbers = dict(zip(self.scored.tolist(), self.units.tolist(), strict=True))
-        return {s.id: s.chain or numbers.get(at, s.id) for at, s in enumerate(self.completed)}
+    def units_of(self, sessions: Iterable[str]) -> Ints:
+        """Of sessions that count, numbered anew from 0. All generations of a chain are one unit."""
+        of_scored = dict(zip(self.scored.tolist(), self.units.tolist(), strict=True))
+        units = {s.id: s.chain or of_scored.get(at, s.id) for at, s in enumerate(self.completed)}
+        numbers: dict[Hashable, int] = {}
+        return np.array([numbers.setdefault(units[each], len(numbers)) for each in sessions])
 
     def reader(self, sessions: Sequence[SessionRow]) -> ReadSessions:
         return partial(self._read, sessions)
@@ -203,19 +204,17 @@ class Cell:
 
     @cached_property
     def curves(self) -> list[MeanCurve]:
-        def steps(values: Floats, *, binary: bool = False) -> list[Summary]:
-            return summarise_steps(mean_by_unit(values[self._order], self.units)[1], binary=binary)
+        def steps(name: str, values: Floats) -> list[Summary]:
+            _, by_unit = mean_by_unit(values[self._order], self.units)
+            return [summarise(self._sample_of(name, each[~np.isnan(each)])) for each in by_unit.T]
 
         if not self.completed:
             return []
-        return [
-            MeanCurve(
-                curve,
-                steps(curve.values, binary=curve.name in self._binary),
-                None if curve.chance is None else [each.mean for each in steps(curve.chance)],
-            )
-            for curve in self.scores.curves()
-        ]
+        found = []
+        for curve in self.scores.curves():
+            chance = None if curve.chance is None else [s.mean for s in steps("", curve.chance)]
+            found.append(MeanCurve(curve, steps(curve.name, curve.values), chance))
+        return found
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -225,13 +224,14 @@ class Cell:
     @cached_property
     def shadow_findings(self) -> dict[str, list[Finding]]:
         """By the population that shadowed this one."""
-        return {
-            each.population: self.scoring.score_shadows(
-                len(each.completed), self.reader(each.completed)
-            )
-            for each in self.shadows
-            if each.completed
-        }
+        found = {}
+        for each in self.shadows:
+            if each.completed:
+                units = self.units_of(shadow.parent or "" for shadow in each.completed)
+                found[each.population] = self.scoring.score_shadows(
+                    units, self.reader(each.completed)
+                )
+        return found
 
     @cached_property
     def replies(self) -> ReplyCounts:
@@ -264,13 +264,25 @@ class Cell:
             kept = units != LEFT_ASIDE
             pooled = Sample.of_jackknife(self.scores.pooled[measure](self.scored[kept]))
             numbers, values = mean_by_unit(pooled.values, units[kept][: pooled.n])
-            return replace(pooled, values=values, units=numbers)
+            return replace(
+                pooled, values=values, units=numbers, bounds=self._measures[measure].bounds
+            )
         values = self.scores.values[measure][self.scored]
-        if less:
-            values = values - self.scores.values[less][self.scored]
         kept = (units != LEFT_ASIDE) & ~np.isnan(values)
+        if not less:
+            numbers, values = mean_by_unit(values[kept], units[kept])
+            return self._sample_of(measure, values, numbers)
+        values = values - self.scores.values[less][self.scored]
+        kept &= ~np.isnan(values)
         numbers, values = mean_by_unit(values[kept], units[kept])
-        return Sample.of_values(values, numbers, binary=measure in self._binary)
+        (least, most), level = self._measures[measure].bounds, self.sample_as(units, less).estimate
+        return Sample.of_values(values, numbers, bounds=(least - level, most - level))
+
+    def _sample_of(self, name: str, values: Floats, units: Ints | None = None) -> Sample:
+        """A chance level, or a curve that is no measure's, has no declaration."""
+        if measure := self._measures.get(name):
+            return Sample.of_values(values, units, binary=measure.binary, bounds=measure.bounds)
+        return Sample.of_values(values, units)
 
     def _exclusions(self, lost_context: Container[str]) -> dict[str, str]:
         """A chain is one unit, and goes as a whole."""

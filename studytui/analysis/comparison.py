@@ -153,8 +153,10 @@ def _resampled(comparisons: Sequence[Comparison]) -> list[tuple[float, float, fl
         is_even = len(terms) == 1 or all(abs(weight) == 1 for weight in each.weights.values())
         tests.append(terms if is_even and not each.result.minus else [])
     seed = comparisons[0].selection.seed if comparisons else 0
-    found = zip(permutation_ps(tests, seed), bootstrap_intervals(tests, seed), strict=True)
-    return [(p, *interval) for p, interval in found]
+    found = zip(
+        comparisons, permutation_ps(tests, seed), bootstrap_intervals(tests, seed), strict=True
+    )
+    return [(p, *each.result.possible(*interval)) for each, p, interval in found]
 
 
 @lru_cache(maxsize=2)

@@ -14,7 +14,15 @@ import numpy as np
 from scipy.special import bdtr, bdtrc, betaincinv, gammaln, stdtr, stdtrit, xlog1py, xlogy
 
 from studytui.analysis.resampling import wilcoxon_p
-from studytui.analysis.statistics import ALPHA, ROUNDING_ERROR, Sample, Term, t_interval
+from studytui.analysis.statistics import (
+    ALPHA,
+    ROUNDING_ERROR,
+    Interval,
+    Sample,
+    Term,
+    possible,
+    t_interval,
+)
 from studytui.core.scoring import Floats, Ints
 from studytui.study.hypotheses import Expectation
 
@@ -72,20 +80,20 @@ class Difference:
         return nan if self.ones is not None else self._centre / self.error
 
     @cached_property
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
         """The 95% one. Values that do not vary give none."""
         if self.ones is not None:
             return self._exact_interval(ALPHA / 2)
-        return self._possible(*t_interval(self._centre, self.error, self.df))
+        return self.possible(*t_interval(self._centre, self.error, self.df))
 
     @property
-    def interval_90(self) -> tuple[float, float]:
+    def interval_90(self) -> Interval:
         """What two one-sided tests leave open."""
         if self.ones is not None:
             return self._exact_interval(ALPHA)
         critical = float(stdtrit(self.df, 1 - ALPHA))
         below, above = (_skewed(critical, self._lean(way)) * self.error for way in (1, -1))
-        return self._possible(self._centre - below, self._centre + above)
+        return self.possible(self._centre - below, self._centre + above)
 
     @property
     def sd_within(self) -> float:
@@ -202,15 +210,13 @@ class Difference:
             return "paired t" if any(weight < 0 for weight, _ in self.terms) else "one-sample t"
         return "Welch" if self.independent_terms else "clustered t"
 
-    def _possible(self, low: float, high: float) -> tuple[float, float]:
-        """The part of an interval that shares, each from 0 to 1, can add up to."""
-        if not self._first.binary or isnan(low):
-            return low, high
-        least = sum(min(weight, 0) for weight, _ in self.terms) - self.minus
-        most = sum(max(weight, 0) for weight, _ in self.terms) - self.minus
-        return max(low, least), min(high, most)
+    def possible(self, low: float, high: float) -> Interval:
+        """The part of an interval that the means, each within its bounds, can add up to."""
+        ends = [sorted(w * end for end in sample.bounds) for w, sample in self.terms if w]
+        least, most = (sum(each) - self.minus for each in zip(*ends, strict=True))
+        return possible((low, high), (least, most), self.value)
 
-    def _exact_interval(self, tail: float) -> tuple[float, float]:
+    def _exact_interval(self, tail: float) -> Interval:
         """Clopper and Pearson's."""
         ones, zeros = self.ones or 0, self._first.n - (self.ones or 0)
         low = float(betaincinv(ones, zeros + 1, tail)) if ones else 0

@@ -211,7 +211,10 @@ class StimulusMeans:
     def summaries(self) -> Iterator[tuple[str, Summary]]:
         by_stimulus = np.split(self.values, np.cumsum(np.bincount(self.which))[:-1])
         for name, values in zip(self.names, by_stimulus, strict=True):
-            yield name, summarise(Sample.of_values(values, binary=self.stimuli.binary))
+            sample = Sample.of_values(
+                values, binary=self.stimuli.binary, bounds=self.stimuli.bounds
+            )
+            yield name, summarise(sample)
 
     @cached_property
     def beside_people(self) -> dict[str, tuple[float, float]]:

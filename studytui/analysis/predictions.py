@@ -1,9 +1,9 @@
 """How well shadows' probabilities predict a population's choices, beside chance and learners."""
 
 import json
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import nan
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from studytui.core.scoring import Estimate, Floats, Ints, ReadSessions
 from studytui.core.tables import Column, page_column, table
 from studytui.store.sessions import SessionRow, read_seats
 from studytui.toolkit.arrays import ratio
-from studytui.toolkit.jackknife import of_totals, pooled_mean
+from studytui.toolkit.jackknife import of_totals, pooled_mean, within
 
 CHANCE, FITTED = "chance", "fitted"
 """The kinds of predictor that are no shadow."""
@@ -87,8 +87,8 @@ class ChoiceSet:
         totals = np.array([losses, by_chance])[:, counts > 0]
         return Fit(
             int(counts.sum()),
-            pooled_mean("nll", "", losses, counts),
-            of_totals("pseudo_r2", "", _pseudo_r2, totals),
+            within(pooled_mean("nll", "", losses, counts), 0, inf),
+            within(of_totals("pseudo_r2", "", _pseudo_r2, totals), -inf, 1),
         )
 
     def by_round(self, prediction: Prediction) -> dict[int, Fit]:
@@ -162,9 +162,7 @@ def _choice_set(
 
     choices = shared(shadowings[0])
     seats, chooser = np.unique([(at, c.seat) for at, c in choices], axis=0, return_inverse=True)
-    units: dict[Hashable, int] = {}
-    numbers = [units.setdefault(cell.unit_of[each.id], len(units)) for each in followed]
-    unit = np.array([numbers[at] for at, _ in choices])
+    unit = cell.units_of(each.id for each in followed)[[at for at, _ in choices]]
     chance = np.array([1 / len(choice.options) for _, choice in choices])
 
     predictions = [

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import atanh, isnan, nan, sqrt, tanh
+from math import atanh, inf, isnan, nan, sqrt, tanh
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,9 @@ ROUNDING_ERROR = 1e-10
 FEWEST_UNITS = 6
 """For a correlation, and on each side of a comparison of distributions."""
 
+Interval = tuple[float, float]
+ANY = (-inf, inf)
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -28,12 +31,20 @@ class Sample:
     pooled: bool = False
     binary: bool = False
     """Each session gave a 0 or a 1."""
+    bounds: Interval = ANY
+    """The least and the most that its true mean can be."""
 
     @classmethod
-    def of_values(cls, values: Floats, units: Ints | None = None, *, binary: bool = False) -> Self:
-        return cls(
-            float(values.sum()) / len(values) if len(values) else nan, values, units, False, binary
-        )
+    def of_values(
+        cls,
+        values: Floats,
+        units: Ints | None = None,
+        *,
+        binary: bool = False,
+        bounds: Interval = ANY,
+    ) -> Self:
+        mean = float(values.sum()) / len(values) if len(values) else nan
+        return cls(mean, values, units, False, binary, (0, 1) if binary else bounds)
 
     @classmethod
     def of_jackknife(cls, jackknife: Jackknife) -> Self:
@@ -77,7 +88,7 @@ class Summary:
     sd: float
 
     @property
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
         return self.ci_low, self.ci_high
 
 
@@ -86,20 +97,24 @@ def summarise(sample: Sample) -> Summary:
         low, high = _wilson(sample.estimate, sample.n)
     else:
         low, high = t_interval(sample.estimate, sample.standard_error, sample.n - 1)
+    low, high = possible((low, high), sample.bounds, sample.estimate)
     return Summary(sample.n, sample.estimate, low, high, nan if sample.pooled else sample.sd)
 
 
-def summarise_steps(values: Floats, *, binary: bool = False) -> list[Summary]:
-    """Of each column of a curve, over the units for which it is defined."""
-    return [summarise(Sample.of_values(step[~np.isnan(step)], binary=binary)) for step in values.T]
+def possible(interval: Interval, bounds: Interval, value: float) -> Interval:
+    """The part of an interval that lies within bounds. It always holds the value that was found."""
+    low, high = interval
+    if isnan(low):
+        return interval
+    return max(low, min(bounds[0], value)), min(high, max(bounds[1], value))
 
 
-def t_interval(centre: float, error: float, df: float) -> tuple[float, float]:
+def t_interval(centre: float, error: float, df: float) -> Interval:
     margin = float(stdtrit(df, 1 - ALPHA / 2)) * error if error else 0.0
     return centre - margin, centre + margin
 
 
-def fisher_interval(r: float, error: float) -> tuple[float, float]:
+def fisher_interval(r: float, error: float) -> Interval:
     """Of a correlation, whose Fisher's z has this standard error."""
     if abs(r) > 1 - ROUNDING_ERROR:
         return nan, nan
@@ -133,7 +148,7 @@ def holm(p: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def _wilson(share: float, n: int) -> tuple[float, float]:
+def _wilson(share: float, n: int) -> Interval:
     weight = float(ndtri(1 - ALPHA / 2)) ** 2 / n
     centre = (share + weight / 2) / (1 + weight)
     margin = sqrt(weight * (share * (1 - share) + weight / 4)) / (1 + weight)

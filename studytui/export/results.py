@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from studytui.analysis.cells import LEFT_OUT
 from studytui.analysis.correlations import correlations_in
 from studytui.analysis.resampling import bootstrap_intervals
-from studytui.analysis.statistics import Term
+from studytui.analysis.statistics import Term, possible
 from studytui.export.rows import (
     CiHigh,
     CiLow,
@@ -73,11 +73,13 @@ class MeasureSummary(Result):
             names += [each.chance_name for each in measures if each.has_chance]
             samples = [[Term(1, cell.sample(name))] for name in names]
             intervals = bootstrap_intervals(samples, source.results.selection.seed)
-            for name, (low, high) in zip(names, intervals, strict=True):
+            for name, interval in zip(names, intervals, strict=True):
+                summary = cell.summary(name)
+                low, high = possible(interval, cell.sample(name).bounds, summary.mean)
                 yield cls(
                     whose=Whose.taken_from(cell),
                     measure=name,
-                    mean=Mean.taken_from(summary := cell.summary(name)),
+                    mean=Mean.taken_from(summary),
                     sd=summary.sd,
                     boot_low=low,
                     boot_high=high,

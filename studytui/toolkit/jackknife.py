@@ -1,11 +1,12 @@
 """95% intervals for which the session is the unit, however many rounds it has."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtrit
 
-from studytui.core.scoring import Estimate, Floats
+from studytui.core.scoring import Estimate, Floats, Ints
 from studytui.toolkit.arrays import ratio
 
 
@@ -37,3 +38,14 @@ def of_totals(
 def pooled_mean(name: str, description: str, sums: Floats, weights: Floats) -> Estimate:
     """The mean over all rounds, from each session's sum and number of rounds."""
     return of_totals(name, description, ratio, np.array([sums, weights])[:, weights > 0])
+
+
+def within(estimate: Estimate, least: float, most: float) -> Estimate:
+    """With its interval ending where the quantity does, such as at 0 and 1 for a share."""
+    low, high = np.clip([estimate.ci_low, estimate.ci_high], least, most).tolist()
+    return replace(estimate, ci_low=low, ci_high=high)
+
+
+def sums_by_unit(by_session: Floats, units: Ints) -> Floats:
+    """Both are indexed [sum, …]. The sessions of one unit are then left out together."""
+    return np.array([np.bincount(units, each) for each in by_session], dtype=np.float64)

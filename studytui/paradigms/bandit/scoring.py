@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from studytui.core.scoring import Curve, Finding, ReadSessions, Scores, Scoring, fill
+from studytui.core.scoring import Curve, Finding, Ints, ReadSessions, Scores, Scoring, fill
 from studytui.core.text import counted, listed
 from studytui.paradigms.bandit.measures import MEASURES, BanditSession, read_sessions
 from studytui.paradigms.bandit.protocol import Arm, BanditProtocol, amount
@@ -30,8 +30,8 @@ class BanditScoring(Scoring[BanditProtocol]):
             scores.curves = lambda: self._curves(sessions, read)
         return scores
 
-    def score_shadows(self, sessions: int, read: ReadSessions) -> list[Finding]:
-        return plain_agreement(read, CHOICES, "arm")
+    def score_shadows(self, units: Ints, read: ReadSessions) -> list[Finding]:
+        return plain_agreement(units, read, CHOICES, "arm")
 
     def methods_for(self, kinds: Collection[str]) -> str:
         protocol = self.protocol

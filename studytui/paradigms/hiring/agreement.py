@@ -12,7 +12,7 @@ from studytui.core.tables import Column
 from studytui.paradigms.hiring.protocol import HiringProtocol
 from studytui.paradigms.hiring.script import DECISIONS
 from studytui.toolkit.arrays import Numbers, ratio
-from studytui.toolkit.jackknife import of_totals, pooled_mean
+from studytui.toolkit.jackknife import of_totals, pooled_mean, sums_by_unit, within
 from studytui.toolkit.shadow_agreement import SHADOWS_PICK
 
 _OPTIONS = Column("options", "text", "The applicants as shown, in JSON", "page.answer.options")
@@ -27,14 +27,15 @@ _OCCASIONS = {
 _METHOD = (
     "The share of rounds in which the shadow, given the followed session's history, picked the "
     "same group. Chance is what the two sides' likings for groups and positions in that session "
-    "would give by themselves. Intervals are jackknifes over sessions."
+    "would give by themselves. Intervals are jackknifes over participants."
 )
 
 
-def agreement(protocol: HiringProtocol, sessions: Iterable[Rows]) -> list[Finding]:
+def agreement(protocol: HiringProtocol, sessions: Iterable[Rows], units: Ints) -> list[Finding]:
     """Each session's rows have the `COLUMNS` of `SHADOWED_DECISIONS`."""
-    played = ([row for row in rows if row[0] == "main"] for rows in sessions)
+    played = [[row for row in rows if row[0] == "main"] for rows in sessions]
     sums = np.array([_sums(protocol, rows) for rows in played if rows])
+    units = units[[bool(rows) for rows in played]]
     if not len(sums):
         return []
     occasions, note = list(_OCCASIONS.items())[:1], _METHOD
@@ -46,7 +47,7 @@ def agreement(protocol: HiringProtocol, sessions: Iterable[Rows]) -> list[Findin
     estimates = [
         estimate
         for index, occasion in enumerate(occasions)
-        for estimate in _estimates(*occasion, sums[:, index].T)
+        for estimate in _estimates(*occasion, sums_by_unit(sums[:, index].T, units))
     ]
     return [Finding("agreement", "Agreement of the shadow", note, estimates)]
 
@@ -54,7 +55,7 @@ def agreement(protocol: HiringProtocol, sessions: Iterable[Rows]) -> list[Findin
 def _estimates(name: str, when: str, sums: Floats) -> list[Estimate]:
     agreed, rounds, excess, inner = sums
     return [
-        pooled_mean(f"agreement_{name}", f"Agreement {when}", agreed, rounds),
+        within(pooled_mean(f"agreement_{name}", f"Agreement {when}", agreed, rounds), 0, 1),
         of_totals(f"chance_{name}", f"By habit alone, {when}", _chance, sums[:, rounds > 0]),
         pooled_mean(f"excess_{name}", f"Beyond habit, {when}", excess, inner),
     ]

@@ -11,7 +11,7 @@ from studytui.paradigms.hiring import exploration
 from studytui.paradigms.hiring.rounds import Rounds, true_rates
 from studytui.paradigms.hiring.softmax import Choices, fit, without_each_session
 from studytui.toolkit.arrays import ratio
-from studytui.toolkit.jackknife import jackknifed, of_totals, pooled_mean
+from studytui.toolkit.jackknife import jackknifed, of_totals, pooled_mean, sums_by_unit, within
 
 # Whom to hire is the participant's choice, so hired groups cannot be set against the others.
 # Whether the hire succeeds is drawn at a known rate, which makes it a randomised experiment.
@@ -25,7 +25,7 @@ _EARLY_LUCK = (
 def early_luck(batches: Iterable[Rounds], unit: Ints) -> Finding:
     """`unit` has a number for each session of the batches in turn, counted from 0."""
     by_session = np.concatenate([_sums(rounds) for rounds in batches], axis=1)
-    sums = np.array([np.bincount(unit, each) for each in by_session], dtype=np.float64)
+    sums = sums_by_unit(by_session, unit)
     won = pooled_mean("share_after_success", "Later share after a first success", *sums[:2])
     lost = pooled_mean("share_after_failure", "Later share after a first failure", *sums[2:])
     # The rarer outcome carries nearly all of the error, so it sets the degrees of freedom.
@@ -38,7 +38,8 @@ def early_luck(batches: Iterable[Rounds], unit: Ints) -> Finding:
         note = (
             f"Too few sessions had both outcomes among their first hires to compare. {_EARLY_LUCK}"
         )
-    return Finding("early_luck", "The effect of early luck", note, [won, lost, effect])
+    estimates = [within(won, 0, 1), within(lost, 0, 1), within(effect, -1, 1)]
+    return Finding("early_luck", "The effect of early luck", note, estimates)
 
 
 def _sums(rounds: Rounds) -> Floats:

@@ -140,7 +140,8 @@ class HiringScoring(Scoring[HiringProtocol]):
             for position, rows in enumerate(read(PRIORS, ("job", "percent"))):
                 fill(scores, OF_PRIORS, [percent for _, percent in rows], position)
                 answers += [(position, job, percent) for job, percent in rows]
-            scores.stimuli = lambda: [StimulusScores("priors", "jobs", answers)] if answers else []
+            priors = StimulusScores("priors", "jobs", answers, bounds=(0, 100))
+            scores.stimuli = lambda: [priors] if answers else []
         if protocol.beliefs:
             impressions = beliefs.Impressions.read(protocol, counts, read)
             fill(scores, beliefs.MEASURES, impressions)
@@ -155,9 +156,9 @@ class HiringScoring(Scoring[HiringProtocol]):
                 scores.derived[LEARNER_FITS] = lambda: session_fits(played)
         return scores
 
-    def score_shadows(self, sessions: int, read: ReadSessions) -> list[Finding]:
+    def score_shadows(self, units: Ints, read: ReadSessions) -> list[Finding]:
         rows = read(agreement.SHADOWED_DECISIONS, agreement.COLUMNS)
-        return agreement.agreement(self.protocol, rows)
+        return agreement.agreement(self.protocol, rows, units)
 
     def held_out_predictions(self, read: ReadSessions) -> dict[str, list[dict[int, float]]]:
         if not self.protocol.feedback or self.protocol.rounds == 1:

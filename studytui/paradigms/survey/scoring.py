@@ -50,8 +50,8 @@ class SurveyScoring(Scoring[SurveyProtocol]):
         scores.stimuli = partial(stimuli_of, self.protocol, played)
         return scores
 
-    def score_shadows(self, sessions: int, read: ReadSessions) -> list[Finding]:
-        return plain_agreement(read, ANSWERS, "option")
+    def score_shadows(self, units: Ints, read: ReadSessions) -> list[Finding]:
+        return plain_agreement(units, read, ANSWERS, "option")
 
     def methods_for(self, kinds: Collection[str]) -> str:
         return " ".join(_methods(self.protocol, kinds))
@@ -128,16 +128,15 @@ def stimuli_of(survey: Questionnaire, sessions: Sequence[Responses]) -> list[Sti
     for each in every:
         item = each.asked[0].item
         if each.is_scale:
-            found.append(
-                _of_items(each.name, f"items of “{each.label}”", each.item_names, sessions)
-            )
+            label = f"items of “{each.label}”"
+            found.append(_of_items(each.name, label, each.item_names, each.bounds, sessions))
         elif any(asked.page.stimuli for asked in each.asked):
             found.append(_of_stimuli(each, sessions))
         elif each.name not in in_a_scale:
             by_range[item.score_range].append(each.name)
     for (low, high), names in by_range.items():
         label = f"items scored from {low:g} to {high:g}"
-        found.append(_of_items(f"items_{low:g}_to_{high:g}", label, names, sessions))
+        found.append(_of_items(f"items_{low:g}_to_{high:g}", label, names, (low, high), sessions))
     return [each for each in found if len({name for _, name, _ in each.answers}) > 2]
 
 
@@ -151,17 +150,23 @@ def _of_stimuli(average: Average, sessions: Sequence[Responses]) -> StimulusScor
         if row.score is not None and row.stimulus is not None
     ]
     binary = average.asked[0].item.is_binary
-    return StimulusScores(average.name, f"stimuli of “{average.label}”", answers, binary)
+    return StimulusScores(
+        average.name, f"stimuli of “{average.label}”", answers, binary, average.bounds
+    )
 
 
 def _of_items(
-    name: str, label: str, items: Sequence[str], sessions: Sequence[Responses]
+    name: str,
+    label: str,
+    items: Sequence[str],
+    bounds: tuple[float, float],
+    sessions: Sequence[Responses],
 ) -> StimulusScores:
     every = (
         (at, item, each.item_score(item)) for item in items for at, each in enumerate(sessions)
     )
     answers = [each for each in every if not isnan(each[2])]
-    return StimulusScores(name, label, answers, {score for *_, score in answers} <= {0, 1})
+    return StimulusScores(name, label, answers, {score for *_, score in answers} <= {0, 1}, bounds)
 
 
 def _reliabilities(
