@@ -1,6 +1,7 @@
 """The study `classics`, its six judgements, and the profile beside published people."""
 
 import asyncio
+import re
 from itertools import count
 from pathlib import Path
 
@@ -161,3 +162,23 @@ def test_a_mistake_in_a_subset_has_a_remedy(cli, content, remedy):
     Path("study.toml").write_text(content, "utf-8")
     result = cli("run", "study.toml", "--bot", "random")
     assert result.status and remedy in unwrapped(result.err)
+
+
+def test_many_warnings_leave_the_profile_within_70_lines_and_are_counted(cli, server):
+    study, turns = subset("dictator", "guessing", *JUDGEMENTS[1:4], n=1), count()
+
+    def wavering(request):
+        turn = next(turns)
+        reply = completion("Hmm" if turn % 2 == 0 else f"Answer: {1 + turn % 5}")
+        return reply | {"model": f"{request['model']}-snapshot-of-2026-0{1 + turn % 3}"}
+
+    server.behaviour = wavering
+    for number in range(9):
+        cli("run", study, "--model", f"model-{number}", "--concurrency", 1)
+        if number == 0:
+            few = cli("compare").out
+    assert few.count("replies of model-0") == 1 and "more note" not in few
+    said = cli("compare").out
+    assert 60 < len(said.splitlines()) <= 70
+    shown = len(re.findall(r"replies of model|more than one model", unwrapped(said)))
+    assert f"The report has {2 * 9 - shown} more notes" in said

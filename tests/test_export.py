@@ -6,11 +6,14 @@ import pytest
 from scipy import stats
 
 from studytui import StudyError
+from studytui.core.calls import Call
+from studytui.export import writing
 from studytui.export.files import STANDARD, Dialect, replacing
 from studytui.export.reference import columns_page
 from studytui.export.writing import write_export
 from studytui.lab.seating import seat_person
 from studytui.store.database import Store
+from studytui.store.event_log import append_events
 from studytui.store.recorder import Recorder
 from tests.helpers import make_protocol, read_csv, record_bots, record_person, studytui
 from tests.result_helpers import record_mock_model
@@ -220,3 +223,47 @@ def test_the_command_writes_for_excel_under_exports(db, tmp_path):
 def test_the_column_reference_is_current():
     page = Path(__file__).parents[1] / "docs" / "columns.md"
     assert page.read_text("utf-8") == columns_page(), "Run the command at the top of the page."
+
+
+def test_other_cores_write_the_same_files_of_the_same_moment(tmp_path, monkeypatch):
+    db, protocol = tmp_path / "db", make_protocol(tmp_path, "rounds = 2", extends="hiring-beliefs")
+    record_bots(db, protocol, "random", [1, 2, 3])
+    record_person(db, protocol, "P-4711", "Zoë says: I am P-4711; 1.5")
+    record_mock_model(db, make_protocol(tmp_path, name="other"))
+    german = Dialect("utf-8-sig", ",")
+    alone = contents(export(db, tmp_path / "alone", german))
+
+    monkeypatch.setattr("studytui.export.stretches.EVENTS_A_STRETCH", 1)
+    monkeypatch.setattr("studytui.store.cores._cores", lambda: 2)
+    written_here, write_part, write_tables = [], Dialect.write_part, writing.write_tables
+
+    def noting(dialect, path, *rows, **options):
+        written_here.append(path.stem)
+        write_part(dialect, path, *rows, **options)
+
+    def after_a_session_went_on(source, *rest):
+        (unfinished,) = (each for each in source.sessions if each.status == "unfinished")
+        with Store(db) as other, other.writing():
+            append_events(other, unfinished.id, [Call(outcome="refused", reply="Late").entry(2)])
+        write_tables(source, *rest)
+
+    monkeypatch.setattr(Dialect, "write_part", noting)
+    monkeypatch.setattr(writing, "write_tables", after_a_session_went_on)
+    assert contents(export(db, tmp_path / "shared", german)) == alone
+    assert written_here.count("events") == written_here.count("calls") == 1
+    assert b"I am [ID]" in alone["events.csv"]
+
+
+def test_no_generated_file_cites_the_manual_which_an_install_lacks(cli, blank_figures):
+    assert cli("run", "framing", "--bot", "random", "-n", 2).status == 0
+    assert cli("preregister", "framing").status == 0
+    for command in (["export"], ["export", "--format", "psych-ds"], ["report", "--all"]):
+        assert cli(*command).status == 0
+    files = [
+        path for path in Path().rglob("*.*") if path.suffix in (".csv", ".json", ".html", ".md")
+    ]
+    texts = [
+        columns_page().partition("## Files of every task")[2],
+        *(path.read_text("utf-8") for path in files),
+    ]
+    assert len(files) > 20 and not re.findall(r"docs/|\w\.md\b", " ".join(texts))

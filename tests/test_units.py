@@ -418,3 +418,72 @@ def test_equivalence_and_correlations_have_apa_text(cli):
     expected = re.escape(f"t({nearer.df:.1f}) = {nearer.statistic:.2f}")
     assert re.search(rf"equivalence within ±2, 90% CI \[[^\]]*\], {expected}, p ", page)
     assert f"rho(6) = {stats.spearmanr(values[0], ages).statistic:.2f}, 95% CI" in page
+
+
+def test_a_shadows_agreement_counts_the_copies_of_a_persona_once(cli, server):
+    write_study(["frame"], 12, survey=YES_OR_NO)
+    Path("four.csv").write_text("who\n0\n1\n2\n3\n")
+    server.behaviour = lambda sent: completion("Sail" if "No. 0" in str(sent) else "Stay")
+    personas = ("--persona", "You are No. {who}.", "--personas", "four.csv")
+    assert cli("run", "study.toml", "--model", "m", "--population", "m", *personas).status == 0
+    assert cli("run", "study.toml", "--model", "s", "--shadow", "m").status == 0
+    found = table("findings", estimate="agreement_overall")[0]
+    low = stats.ttest_1samp([0, 1, 1, 1], 0).confidence_interval(0.95).low
+    assert low < 0 and (found["n"], found["value"]) == (4, 0.75)
+    assert (found["ci_low"], found["ci_high"]) == (0, 1)
+
+
+def test_an_interval_ends_where_its_measure_does(cli):
+    cells = write_study(["frame"], 3, survey=RATING.replace("-100", "0"))
+    values = [[100, 100, 40], [0, 0, 60]]
+    bring(cli, "human", rows_of(cells, values))
+    high, low = (stats.ttest_1samp(each, 0).confidence_interval() for each in values)
+    difference = stats.ttest_ind(*values, equal_var=False)
+    assert high.high > 100 and low.low < 0 and difference.confidence_interval().high > 100
+    ends = [(row["ci_low"], row["ci_high"]) for row in table("summary", measure="risk")]
+    assert ends == [(pytest.approx(max(high.low, 0)), 100), (0, pytest.approx(min(low.high, 100)))]
+    (row,) = table("contrasts")
+    assert (row["ci_low"], row["ci_high"]) == (
+        pytest.approx(difference.confidence_interval().low),
+        100,
+    )
+    assert row["p"] == pytest.approx(difference.pvalue)
+
+
+def test_no_interval_of_a_share_leaves_0_to_1_in_two_sessions(cli):
+    cli(
+        "run",
+        write_protocol(Path(), "rounds = 12\nrates.default = 0.5"),
+        "--bot",
+        "random",
+        "-n",
+        2,
+    )
+    shares = (
+        "win_stay",
+        "lose_shift",
+        "explore_rate",
+        "share_after_success",
+        "share_after_failure",
+    )
+    for name, column in (("summary", "measure"), ("curves", "curve"), ("findings", "estimate")):
+        rows = [row for row in table(name) if row[column] in shares]
+        ends = {row[end] for row in rows for end in ("ci_low", "ci_high")} - {None}
+        assert min(ends) == 0 and max(ends) == 1, name
+
+
+def test_results_name_personas_without_their_code_and_files_keep_it(cli, server):
+    write_study(["frame"], 2)
+    server.behaviour = rating(lambda sent: len(sent) % 7)
+    persona = ("--model", "m", "--persona", "You are a ferry's captain, and {age} years old.")
+    Path("young.csv").write_text("age\n20\n9\n")
+    assert cli("run", "study.toml", *persona, "--personas", "young.csv").status == 0
+    assert "the model m (direct, personas) " in words(cli("compare"))
+    Path("old.csv").write_text("age\n70\n100\n")
+    assert cli("run", "study.toml", *persona, "--personas", "old.csv").status == 0
+    said = words(cli("compare", "--measure", "risk"))
+    assert "m (direct, personas 1) − m (direct, personas 2)" in said and "#" not in said
+    first, _ = sorted({row["population"] for row in table("summary")})
+    assert "personas=#" in first
+    chosen = words(cli("compare", "--all", "--population", "m (direct, personas 1)"))
+    assert f"In the data files, it is named “{first}”" in chosen and "personas 2" not in chosen

@@ -1,14 +1,20 @@
 """One population's sessions of one protocol, scored. Cells are compared, never pooled."""
 
 from collections import Counter
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from studytui.analysis.progress import Progress, tracked
-from studytui.analysis.selection import Selection, grouped, select_populations, select_protocols
+from studytui.analysis.selection import (
+    Selection,
+    grouped,
+    names_for_reading,
+    select_populations,
+    select_protocols,
+)
 from studytui.analysis.statistics import Sample, Summary, summarise
 from studytui.analysis.units import Origins, kinds_of, number_units, origins_of
 from studytui.catalog import paradigm_of
@@ -90,6 +96,7 @@ class ProtocolContext:
     selection: Selection
     progress: Progress
     part: str
+    for_reading: Callable[[str], str]
 
 
 class Cell:
@@ -106,6 +113,9 @@ class Cell:
         self._context, self.store = context, context.store
         self.stored, self.scoring, self.rules = context.stored, context.scoring, context.rules
         self.protocol, self.population, self.kind = self.stored.label, population, kind
+        self.for_reading = context.for_reading
+        self.name = self.for_reading(population)
+        """What sentences, tables and figures call its population. Files have the stored name."""
         self.part = context.part
         """Empty unless its protocol is in a study of several parts."""
         self.sessions = sessions
@@ -311,7 +321,7 @@ class Cell:
 
 def read_cells(store: Store, selection: Selection, progress: Progress) -> Iterator[Cell]:
     populations = select_populations(store, selection.populations)
-    parts = selection.parts(store)
+    parts, for_reading = selection.parts(store), names_for_reading(store)
     all_rules = remembered_rules(store) | dict(selection.rules)
     marked = dict.fromkeys(games_with_lost_seats(store), SUBSTITUTED)
     marked |= dict.fromkeys(excluded_sessions(store), EXPERIMENTER)
@@ -334,7 +344,7 @@ def read_cells(store: Store, selection: Selection, progress: Progress) -> Iterat
         all_marked = dict.fromkeys(of_uncounted_chains(sessions), SAME_CHAIN) | marked
         part = parts.get(stored.protocol.name, "")
         context = ProtocolContext(
-            store, stored, scoring, rules, all_marked, selection, progress, part
+            store, stored, scoring, rules, all_marked, selection, progress, part, for_reading
         )
         chosen = {
             each.id: each

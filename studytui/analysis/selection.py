@@ -1,9 +1,11 @@
 """What the user asked to have analysed, and the names that they typed for it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from pathlib import PurePath
 from typing import TypeVar, get_args
 
@@ -19,6 +21,9 @@ from studytui.study.crossing import remembered_parts
 
 T = TypeVar("T")
 K = TypeVar("K")
+
+_CODE = re.compile(r"(?:persona=#[0-9a-f]{6}, (?=personas=))?(\w+)=#[0-9a-f]{6,8}\b")
+"""In a model's name, it stands for a long setting. A table of personas includes its template."""
 
 
 @dataclass(frozen=True)
@@ -101,8 +106,21 @@ def select_populations(store: Store, wanted: Sequence[str]) -> dict[str, Kind]:
     """In the order named, or else people first, then models, then bots."""
     kinds = played_populations(store)
     names = sorted(kinds, key=lambda name: (get_args(Kind).index(kinds[name]), name))
-    picked = pick("population", wanted or names, {name: [name] for name in names})
-    return {name: kinds[name] for name in picked}
+    choices = grouped(names, names_for_reading(store)) | {name: [name] for name in names}
+    return {name: kinds[name] for name in pick("population", wanted or names, choices)}
+
+
+def names_for_reading(store: Store) -> Callable[[str], str]:
+    """Turns "m (direct, personas=#7f91be04)" into "m (direct, personas)".
+
+    Where the database has several values of that setting, they are numbered.
+    """
+    settings = {m[0]: m[1] for name in played_populations(store) for m in _CODE.finditer(name)}
+    words = {}
+    for setting, codes in grouped(sorted(settings), settings.__getitem__).items():
+        for number, code in enumerate(codes, start=1):
+            words[code] = f"{setting} {number}" if len(codes) > 1 else setting
+    return partial(_CODE.sub, lambda match: words[match[0]])
 
 
 def pick(what: str, wanted: Sequence[str], choices: Mapping[str, list[T]]) -> list[T]:

@@ -295,7 +295,8 @@ def _draw_grid(axes: Axes, grid: Grid, scale: tuple[float, float], characters: i
     return mesh
 
 
-def fits_any_width(draw: Callable[[Figure], None]) -> bool:
+def is_ours(draw: Callable[[Figure], None]) -> bool:
+    """Whether it is one of the five, and no paradigm's own."""
     return isinstance(draw, partial) and draw.func in (intervals, strips, lines, scatter, heat_maps)
 
 

@@ -272,7 +272,7 @@ def paradigm_drawings(cells: Sequence[Cell]) -> Iterator[Plot]:
     own = ([(cell, each) for each in cell.scores.drawings()] for cell in cells)
     for cell, each in filter(None, chain(*zip_longest(*own))):
         title = f"{each.title}: {who(cell)} in {cell.protocol}"
-        name = f"{cell.protocol} {each.name} {cell.population}"
+        name = f"{cell.protocol} {each.name} {cell.name}"
         yield Plot(name, title, each.caption, each.caption, each.draw)
 
 

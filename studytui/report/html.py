@@ -21,8 +21,10 @@ from studytui.core.text import printable
 from studytui.export.files import replacing
 from studytui.report.copying import apa_sentences, apa_table, latex_table
 from studytui.report.document import Document, Plot, walk
-from studytui.report.drawing import GREY, INK, NARROW, WIDTH, fits_any_width
+from studytui.report.drawing import GREY, INK, NARROW, WIDTH, is_ours
 from studytui.report.formatting import with_minus
+from studytui.store.cores import on_all_cores
+from studytui.store.database import Store
 
 PAGE = "report.html"
 FIGURES = "report_figures"
@@ -55,20 +57,29 @@ class SavedFigure:
     """It has a character that no installed font has."""
 
 
-def write_page(document: Document, out: Path, progress: Progress = silent) -> list[SavedFigure]:
+def write_page(
+    store: Store, document: Document, out: Path, progress: Progress = silent
+) -> list[SavedFigure]:
     """Replaces `PAGE` and the figures of `FIGURES` in the folder `out`."""
     plots = [part for part in walk(document.parts) if isinstance(part, Plot)]
-    stems = {plot: _file_stem(plot, number) for number, plot in enumerate(plots, start=1)}
-    names = [f"{stem}.{suffix}" for stem in stems.values() for suffix in FORMATS]
+    stems = [_file_stem(plot, number) for number, plot in enumerate(plots, start=1)]
+    names = [f"{stem}.{suffix}" for stem in stems for suffix in FORMATS]
     with replacing(out / FIGURES, names, outdated=["figure-[0-9][0-9]*-*.???"]) as workspace:
         workspace.mkdir(parents=True, exist_ok=True)
-        saved = {
-            plot: _save(plot, number, workspace / stems[plot])
-            for number, plot in enumerate(tracked(plots, len(plots), "Drawing", progress, 1), 1)
-        }
+        jobs = [(plot, at + 1, workspace / stems[at]) for at, plot in enumerate(plots)]
+        # A paradigm's own drawing cannot be sent to another process.
+        shared = [job for job in jobs if is_ours(job[0].draw)]
+        saved = {}
+        with on_all_cores(store, _save_job, shared) as results:
+            for job in tracked(jobs, len(jobs), "Drawing", progress, 1):
+                saved[job[0]] = next(results) if job in shared else _save(*job)
         (workspace / PAGE).write_text(_render(document, saved), encoding="utf-8")
         (workspace / PAGE).replace(out / PAGE)
     return list(saved.values())
+
+
+def _save_job(_: Store, job: tuple[Plot, int, Path]) -> SavedFigure:
+    return _save(*job)
 
 
 def _file_stem(plot: Plot, number: int) -> str:
@@ -83,7 +94,7 @@ def _save(plot: Plot, number: int, stem: Path) -> SavedFigure:
     lacks_glyphs = any(str(warning.message).startswith("Glyph") for warning in caught)
     versions = [stem.with_suffix(".svg").read_bytes()]
     # A paradigm's own drawing has one size.
-    if fits_any_width(plot.draw):
+    if is_ours(plot.draw):
         with _drawn(plot, NARROW) as (figure, _):
             figure.savefig(narrow := BytesIO(), format="svg", metadata=FORMATS["svg"])
         versions.append(narrow.getvalue())

@@ -336,7 +336,9 @@ def _population(cells: Sequence[Cell], *, by_condition: bool) -> Iterator[str]:
         yield f"People contributed {amount}."
     else:
         players = _players(first.settings, first.kind)
-        yield f"The population “{first.population}”, {players}, contributed {amount}."
+        yield f"The population “{first.name}”, {players}, contributed {amount}."
+    if first.name != first.population:
+        yield f"In the data files, it is named “{first.population}”."
     if played := _played_here(cells):
         yield f"{'It was' if len(played) == 1 else 'They were'} played {_circumstances(played)}."
     if imported := completed - len(played):
@@ -353,8 +355,8 @@ def _population(cells: Sequence[Cell], *, by_condition: bool) -> Iterator[str]:
     for name, own in shadows.items():
         sessions = counted(sum(len(each.completed) for each in own), "scored session")
         yield (
-            f"“{name}” shadowed {sessions}: it was given their history, its picks had no effect, "
-            "and it was scored apart."
+            f"“{first.for_reading(name)}” shadowed {sessions}: it was given their history, "
+            "its picks had no effect, and it was scored apart."
         )
         scored = (session.id for each in own for session in each.completed)
         if lacking := sum(lacked_typed_text(first.store, session) for session in scored):

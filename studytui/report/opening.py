@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import Comparison
 from studytui.analysis.results import what_is_tested
-from studytui.analysis.selection import grouped
 from studytui.analysis.statistics import Summary
 from studytui.core.protocol import Published
 from studytui.core.scoring import Measure
@@ -21,15 +19,12 @@ from studytui.report.document import (
     Row,
     TableRow,
     TextTable,
-    Topic,
-    walk,
 )
 from studytui.report.figures import Figures
-from studytui.report.formatting import FEW, SEVERAL, UNDEFINED, in_words, named, with_ends
+from studytui.report.formatting import FEW, SEVERAL, UNDEFINED, named, with_ends
 from studytui.report.question import Question
 from studytui.report.sentences import opening_sentences
 from studytui.report.terminal import count_lines
-from studytui.store.calls import BAD_OUTCOMES
 
 
 class _Size(NamedTuple):
@@ -68,25 +63,6 @@ def _ever_smaller(question: Question, extra: Sequence[Measure]) -> Iterator[_Siz
     if not question.has_conditions:
         for populations in range(min(len(question.by_population), most), 1, -1):
             yield _Size(populations, brief=True)
-
-
-def cautions(cells: Sequence[Cell]) -> Iterator[Part]:
-    """What a reader of the opening alone must know: who is left out, and what went wrong."""
-    found = list(sessions.left_out(cells))
-    for label, name in {cell.protocol: cell.stored.protocol.name for cell in cells}.items():
-        if label != name:
-            words = f"{label}: An edited version of {name}, analysed apart from it."
-            found.append(Paragraph(words, "warning"))
-    for population, own in grouped(cells, lambda cell: cell.population).items():
-        found += _bad_replies(population, own)
-        about = walk([*sessions.model_replies(own)])
-        warnings = [p for p in about if isinstance(p, Paragraph) and p.tone == "warning"]
-        found += [Paragraph(f"{population}: {each.text}", "warning") for each in warnings]
-        found += _repeats(population, own)
-    for topic in (*sessions.shadow_counts(cells), *tables.scoring_notes(cells)):
-        found += [part for part in topic.parts if isinstance(part, Paragraph)]
-    if found:
-        yield Topic("Notes", parts=found)
 
 
 class _Tables:
@@ -198,19 +174,3 @@ def _left_out(
         missing.append(f"the measure{'s' if names[1:] else ''} {', '.join(names)}")
     if missing:
         yield Paragraph(f"Not shown here: {'; '.join(missing)}.", "aside")
-
-
-def _repeats(population: str, cells: Sequence[Cell]) -> Iterator[Paragraph]:
-    if repeats := [cell for cell in cells if cell.n < len(cell.scored)]:
-        played = counted(sum(len(cell.scored) for cell in repeats), cells[0].scoring.unit)
-        yield Paragraph(
-            f"{played} of {population} count as {sum(cell.n for cell in repeats):,}, "
-            "since those with one person, persona or schedule are averaged."
-        )
-
-
-def _bad_replies(population: str, cells: Sequence[Cell]) -> Iterator[Paragraph]:
-    total = sum(cell.replies.outcomes.total() for cell in cells)
-    counts = {bad: sum(cell.replies.outcomes[bad] for cell in cells) for bad in BAD_OUTCOMES}
-    if bad := [f"{count:,} {in_words(name)}" for name, count in counts.items() if count]:
-        yield Paragraph(f"Of {total:,} replies of {population}: {', '.join(bad)}.", "warning")

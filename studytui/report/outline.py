@@ -33,19 +33,19 @@ from studytui.report.figures import COLOURS, Figures, paradigm_drawings
 from studytui.report.formatting import LONG_TABLE, capitalised, named
 from studytui.report.hypotheses import planned_sections
 from studytui.report.methods import methods
-from studytui.report.opening import cautions, opening
-from studytui.report.overview import has_parts, parts_overview, profile_parts
+from studytui.report.opening import opening
+from studytui.report.overview import has_parts, overview
 from studytui.report.predictions import prediction_topics
 from studytui.report.question import questions_of, task_of
 from studytui.report.sentences import players
-from studytui.report.sessions import only_bots, who
+from studytui.report.sessions import cautions, notes_topic, only_bots, who
 from studytui.report.terminal import count_lines
 from studytui.store.database import Store, utc_now
 from studytui.study.hypotheses import PROTOCOL
 
 MOST_LINES = 50
 """Of the default `compare` for one protocol, in a terminal of 80 columns."""
-MOST_PROFILE_LINES = 70
+MORE_FOR_A_PROFILE = 20
 LONGEST_TITLE = 110
 MOST_DRAWINGS = 2
 
@@ -95,9 +95,6 @@ def results_document(
     room = most_lines - count_lines(
         [Section("", list(map(Paragraph, (*warnings, title)))), FOR_MORE]
     )
-    # A page has more room than a screen.
-    room *= 2 if level >= Level.DETAILS else 1
-
     # A population's colour follows its place in the whole database, while the colours last.
     populations = list(select_populations(store, ()))
     if len(populations) > len(COLOURS):
@@ -105,17 +102,12 @@ def results_document(
     # Where a line for each part says it all, those tasks have only their cautions to add.
     is_brief = has_parts(analysed) and level < Level.TESTS
     told = [each for each in analysed if is_brief and all(cell.part for cell in each.cells)]
-    notes = list(cautions([cell for results in told for cell in results.cells]))
-    if profile := [] if wanted else profile_of(analysed):
-        parts.append(Section("", list(profile_parts(profile, level))))
-    if has_parts(analysed):
-        order, in_profile = selection.parts(store).values(), {c for r in profile for c in r.cells}
-        # Three lines go to the overview's first and last ones.
-        left = room + MOST_PROFILE_LINES - most_lines - count_lines([*parts, *notes]) - 3
-        overview = parts_overview(
-            analysed, wanted, list(order), in_profile, left if profile and is_brief else inf
-        )
-        parts.append(Section("", [*overview, *notes]))
+    profile = [] if wanted else profile_of(analysed)
+    left = room + MORE_FOR_A_PROFILE - count_lines(parts) if profile and is_brief else inf
+    parts += overview(analysed, wanted, profile, told, level, left)
+    if level >= Level.DETAILS:
+        # A page has more room than a screen.
+        room *= 2
     for results in (each for each in analysed if each not in told):
         heading = capitalised(_tasks(results.cells)) if len(analysed) > 1 else ""
         figures = Figures(results, populations)
@@ -143,7 +135,7 @@ def no_sessions(store: Store) -> str:
 def _opening(
     results: ParadigmResults, wanted: Sequence[Measure], figures: Figures, room: int
 ) -> list[Part]:
-    notes = list(cautions(results.cells))
+    notes: list[Part] = [*notes_topic(list(cautions(results.cells)))]
     if not wanted:
         notes += [*likeness.how_human_like(results), *prediction_topics(results.cells)]
     questions, parts = list(questions_of(results, wanted)), list[Part]()
@@ -241,7 +233,7 @@ def _curves(cells: Sequence[Cell], wanted: Sequence[Measure]) -> Iterator[Part]:
 def _shadows(cells: Sequence[Cell]) -> Iterator[Part]:
     yield from tables.finding_tables(
         {
-            f"{population} shadowing {who(cell)}": findings
+            f"{cell.for_reading(population)} shadowing {who(cell)}": findings
             for cell in cells
             for population, findings in cell.shadow_findings.items()
         }

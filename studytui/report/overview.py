@@ -22,6 +22,7 @@ from studytui.report.document import (
     Part,
     Plot,
     Row,
+    Section,
     TableRow,
     TextTable,
     Topic,
@@ -29,6 +30,7 @@ from studytui.report.document import (
 from studytui.report.drawing import Look, Mark
 from studytui.report.figures import DIAMOND, PUBLISHED, look_at
 from studytui.report.formatting import (
+    FEW,
     SEVERAL,
     UNDEFINED,
     decimals_for,
@@ -37,13 +39,14 @@ from studytui.report.formatting import (
     shortened,
 )
 from studytui.report.question import Question, questions_of
-from studytui.report.sessions import who
+from studytui.report.sessions import cautions, notes_topic, only_bots, who
 from studytui.report.terminal import count_lines
 
 ACROSS = 3
 """So many populations fit side by side in a terminal, or one fewer with their intervals."""
 LONGEST_HEADER = 18
 
+ONE_PART = Paragraph("For one part in full, add --protocol and the part's name.", "aside")
 NOT_MATCHED = "Published people met other words, stakes and times, and are no matched sample."
 RULE = (
     "An effect is reproduced or reversed if its 95% interval leaves out 0, and absent if the "
@@ -51,7 +54,53 @@ RULE = (
 )
 
 
-def profile_parts(profile: Sequence[TaskProfile], level: Level) -> Iterator[Part]:
+def has_parts(analysed: Sequence[ParadigmResults]) -> bool:
+    return len({c.part for each in analysed for c in each.cells if c.part and c.completed}) > 1
+
+
+def overview(
+    analysed: Sequence[ParadigmResults],
+    wanted: Sequence[Measure],
+    profile: Sequence[TaskProfile],
+    told: Sequence[ParadigmResults],
+    level: Level,
+    room: float,
+) -> Iterator[Section]:
+    """It has the notes of the tasks in `told`.
+
+    To fit so many lines, it leaves the correlations to the report, and then the last notes.
+    """
+    beside_published = Section("", list(_profile(profile, level)))
+    if profile:
+        yield beside_published
+    if not has_parts(analysed):
+        return
+    order = list(analysed[0].selection.parts(analysed[0].cells[0].store).values())
+    cells = [cell for each in analysed for cell in each.cells]
+    cells.sort(key=lambda cell: order.index(cell.part) if cell.part else 0)
+    by_part = list(_by_part(analysed, wanted, order, {c for row in profile for c in row.cells}))
+    across: Part = Topic("Across parts", parts=list(_correlations(cells)))
+    notes = list(cautions([cell for results in told for cell in results.cells]))
+
+    def section(shown: Sequence[Paragraph]) -> Section:
+        return Section("", [*by_part, across, ONE_PART, *notes_topic(shown)])
+
+    def fits(shown: Sequence[Paragraph]) -> bool:
+        return count_lines([beside_published, section(shown)]) <= room
+
+    if not fits(notes):
+        across = Paragraph("The report has the correlations across parts.", "aside")
+    if not fits(notes):
+        notes.sort(key=lambda note: note.tone != "warning")
+    shown, count = notes, len(notes)
+    while count > FEW and not fits(shown):
+        count -= 1
+        rest = f"The report has {counted(len(notes) - count, 'more note')}: read them too."
+        shown = [*notes[:count], Paragraph(rest, "warning")]
+    yield section(shown)
+
+
+def _profile(profile: Sequence[TaskProfile], level: Level) -> Iterator[Part]:
     standings = [(player, each) for row in profile for player, each in row.standings.items()]
     standings.sort(key=lambda pair: "human" not in pair[1].comparison.cell.kinds)
     names = {
@@ -70,8 +119,9 @@ def profile_parts(profile: Sequence[TaskProfile], level: Level) -> Iterator[Part
 
 
 def _player(player: str, standings: Sequence[Standing]) -> str:
-    is_bot = all(each.comparison.cell.kinds == {"bot"} for each in standings)
-    return f"{player} (bot)" if is_bot else player
+    cells = [each.comparison.cell for each in standings]
+    name = cells[0].for_reading(player)
+    return f"{name} (bot)" if only_bots(cells) else name
 
 
 def _tables(profile: Sequence[TaskProfile], names: dict[str, str], level: Level) -> Iterator[Part]:
@@ -155,21 +205,13 @@ def _figure(profile: Sequence[TaskProfile], names: dict[str, str]) -> Plot:
     )
 
 
-def has_parts(analysed: Sequence[ParadigmResults]) -> bool:
-    return len({c.part for each in analysed for c in each.cells if c.part and c.completed}) > 1
-
-
-def parts_overview(
+def _by_part(
     analysed: Sequence[ParadigmResults],
     wanted: Sequence[Measure],
     order: Sequence[str],
     told: Set[Cell],
-    room: float,
-) -> Iterator[Part]:
-    """`order` has the parts' names, and the cells of `told` have their line in the profile.
-
-    Correlations that take more lines than `room` are left to the report.
-    """
+) -> Iterator[Topic]:
+    """`order` has the parts' names, and the cells of `told` have their line in the profile."""
     questions = [q for each in analysed for q in questions_of(each, wanted) if q.cells[0].part]
     questions = [question for question in questions if not told >= set(question.cells)]
     questions.sort(key=lambda question: order.index(question.cells[0].part))
@@ -183,14 +225,6 @@ def parts_overview(
     )
     if found:
         yield Topic("The parts", parts=[rows.table(found, ("test", "SD", "p"), note=note)])
-    cells = [cell for each in analysed for cell in each.cells]
-    cells.sort(key=lambda cell: order.index(cell.part) if cell.part else 0)
-    across = Topic("Across parts", parts=list(_correlations(correlations_across_parts(cells))))
-    if count_lines([across]) <= room:
-        yield across
-    else:
-        yield Paragraph("The report has the correlations across parts.", "aside")
-    yield Paragraph("For one part in full, add --protocol and the part's name.", "aside")
 
 
 def _lines(question: Question) -> Iterator[tuple[str, Row]]:
@@ -228,8 +262,8 @@ def _row(name: str, comparison: Comparison) -> Row:
     return next(rows.comparison_rows(": ".join([name, *pairs]), comparison, "M"))
 
 
-def _correlations(found: Sequence[Correlation]) -> Iterator[Part]:
-    if not found:
+def _correlations(cells: Sequence[Cell]) -> Iterator[Part]:
+    if not (found := correlations_across_parts(cells)):
         yield Paragraph(
             f"No correlation across parts: it needs {FEWEST_UNITS} participants who finished two "
             "parts, and whose scores vary.",
@@ -242,7 +276,7 @@ def _correlations(found: Sequence[Correlation]) -> Iterator[Part]:
         if len(own) > SEVERAL:
             own = strongest(each for each in own if each.p_adjusted < ALPHA)
         shown += own
-        lines += rows.under(whose, map(rows.correlation_row, own))
+        lines += rows.under(cells[0].for_reading(whose), map(rows.correlation_row, own))
     if shown:
         note = (
             "Spearman's rho between one participant's scores, each less the mean of its condition. "
@@ -252,7 +286,8 @@ def _correlations(found: Sequence[Correlation]) -> Iterator[Part]:
     if rest := len(found) - len(shown):
         clear = sum(e.p_adjusted < ALPHA for e in found) - sum(e.p_adjusted < ALPHA for e in shown)
         yield Paragraph(
-            f"Not shown here: {counted(rest, 'correlation')} across parts, {clear:,} of them with "
-            f"p adj under {ALPHA:g}. The export's part_correlations.csv has them all.",
+            f"Not shown here: {counted(rest, 'correlation')} across parts, of which "
+            f"{clear or 'none'} had p adj under {ALPHA:g}. "
+            "The export's part_correlations.csv has them all.",
             "aside",
         )

@@ -51,8 +51,9 @@ def _details(choices: ChoiceSet) -> Iterator[Part]:
         yield _figure(choices)
 
 
-def _name(prediction: Prediction) -> str:
-    return f"{prediction.predictor} (bot)" if prediction.kind == "bot" else prediction.predictor
+def _name(choices: ChoiceSet, prediction: Prediction) -> str:
+    name = choices.cell.for_reading(prediction.predictor)
+    return f"{name} (bot)" if prediction.kind == "bot" else name
 
 
 def _overall(choices: ChoiceSet) -> TextTable:
@@ -62,7 +63,7 @@ def _overall(choices: ChoiceSet) -> TextTable:
         ends = UNDEFINED if each.kind == CHANCE else interval(nll.ci_low, nll.ci_high, DECIMALS)
         entries = [number(nll.value, DECIMALS), ends, number(r2.value, DECIMALS)]
         entries += [number(each.lapse_rate), number(each.outside)]
-        rows.append(TableRow(_name(each), entries))
+        rows.append(TableRow(_name(choices, each), entries))
     return TextTable(TableRow("", ["NLL", "95% CI", "pseudo-R²", "lapse", "outside"]), rows)
 
 
@@ -95,7 +96,9 @@ def _by_person(choices: ChoiceSet) -> list[Part]:
     for each in choices.predictions[:-1]:
         r2 = choices.by_chooser(each)[2].round(9)
         entries = [number(value, DECIMALS) for value in np.quantile(r2, [0, 0.5, 1])]
-        rows.append(TableRow(_name(each), [*entries, f"{(r2 > 0).sum():,} of {len(r2):,}"]))
+        rows.append(
+            TableRow(_name(choices, each), [*entries, f"{(r2 > 0).sum():,} of {len(r2):,}"])
+        )
     return [
         TextTable(TableRow("", ["lowest", "median", "highest", "above chance"]), rows),
         Paragraph("The export's predictions_by_person.csv has a row for each.", "aside"),
@@ -108,7 +111,7 @@ def _by_round(choices: ChoiceSet) -> TextTable:
     blocks = [(first, min(first + size - 1, last)) for first in range(1, last + 1, size)]
     within = [(choices.round >= first) & (choices.round <= end) for first, end in blocks]
     rows = [
-        TableRow(_name(each), [number(each.losses[own].mean()) for own in within])
+        TableRow(_name(choices, each), [number(each.losses[own].mean()) for own in within])
         for each in choices.predictions
     ]
     names = [f"{first}–{end}" if end > first else str(first) for first, end in blocks]
@@ -118,7 +121,7 @@ def _by_round(choices: ChoiceSet) -> TextTable:
 def _figure(choices: ChoiceSet) -> Plot:
     points, cell = [], choices.cell
     for place, each in enumerate(choices.predictions):
-        look = look_at(place, _name(each))
+        look = look_at(place, _name(choices, each))
         if each.kind == CHANCE:
             look = replace(look, colour=GREY)
         for step, (_, nll, _) in choices.by_round(each).items():
@@ -126,7 +129,7 @@ def _figure(choices: ChoiceSet) -> Plot:
             points.append(Mark(cell.protocol, step, nll.value, ends, look))
     steps = {cell.protocol: "round"}
     return Plot(
-        f"{cell.protocol} predicting {cell.population}",
+        f"{cell.protocol} predicting {cell.name}",
         f"Predicting {who(cell)} by round",
         "The mean negative log-likelihood of the choices in each round. Lower is better. Bands are "
         f"95% intervals, drawn where a round has at least {FEWEST_FOR_A_BAND} sessions or chains.",

@@ -119,7 +119,8 @@ def names_of(comparison: Comparison, has_conditions: bool) -> tuple[str, str]:
 
 def whose(comparison: Comparison) -> str:
     populations = comparison.between.get(POPULATION) or [comparison.within[POPULATION]]
-    return " − ".join([*populations, CHANCE] if comparison.minus == CHANCE else populations)
+    names = list(map(comparison.cell.for_reading, populations))
+    return " − ".join([*names, CHANCE] if comparison.minus == CHANCE else names)
 
 
 def what(comparison: Comparison) -> str:

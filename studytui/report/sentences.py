@@ -56,7 +56,7 @@ def players(cells: Sequence[Cell], most: int = FEW) -> str:
     """Such as "people, the model llama3.2 and 5 bots". It names `most` of a kind."""
     named = []
     for kind, own in grouped(cells, lambda cell: cell.kind).items():
-        names = list(dict.fromkeys(cell.population for cell in own))
+        names = list(dict.fromkeys(cell.name for cell in own))
         noun = "bot team" if kind == "mixed" and only_bots(own) else _NOUNS.get(kind, "")
         if kind == "human":
             is_plain = names in ([HUMANS.name], ["people"])

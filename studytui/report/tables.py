@@ -16,7 +16,6 @@ from studytui.report.document import (
     SideBySide,
     TableRow,
     TextTable,
-    Tone,
     Topic,
 )
 from studytui.report.formatting import (
@@ -29,7 +28,7 @@ from studytui.report.formatting import (
     named,
     number,
 )
-from studytui.report.sessions import who
+from studytui.report.sessions import attributed, who
 
 
 def measure_tables(cells: Sequence[Cell], measures: Sequence[Measure]) -> Iterator[Topic]:
@@ -78,7 +77,7 @@ def curve_table(means: Mapping[Cell, MeanCurve]) -> Topic:
     lines = []
     for cell, mean in means.items():
         points = [mean.points[step] for step in steps]
-        lines.append(TableRow(cell.population, [number(point.mean, decimals) for point in points]))
+        lines.append(TableRow(cell.name, [number(point.mean, decimals) for point in points]))
         ends = [interval(*point.interval, decimals) for point in points]
         lines.append(TableRow("95% CI", ends, "aside", indent=1))
         if mean.chance:
@@ -104,7 +103,7 @@ def finding_tables(findings: Mapping[str, Sequence[Finding]]) -> Iterator[Topic]
                 entries = [f"{each.n:,}", number(each.value, decimals), ends]
                 lines.append(TableRow(each.description, entries, indent=1))
         table = TextTable(TableRow("", ["n", "value", "95% CI"]), lines)
-        notes = _attributed([(owner, each.note) for owner, each in alike], len(alike), "aside")
+        notes = attributed([(owner, each.note) for owner, each in alike], len(alike), "aside")
         yield Topic(title, parts=[table, *notes])
 
 
@@ -116,17 +115,6 @@ def grid_tables(cells: Sequence[Cell]) -> Iterator[Topic]:
     if parts:
         title, meaning = cells[0].scoring.grid_heading
         yield Topic(title or "Tables", meaning, parts, folded=True)
-
-
-def scoring_notes(cells: Sequence[Cell]) -> Iterator[Topic]:
-    several = len({cell.protocol for cell in cells}) > 1
-    notes = [
-        (f"{cell.population} in {cell.protocol}" if several else cell.population, note)
-        for cell in cells
-        for note in cell.scores.notes
-    ]
-    if notes:
-        yield Topic("Notes", parts=list(_attributed(notes, len(cells), "warning")))
 
 
 def is_defined(measure: Measure, cells: Sequence[Cell]) -> bool:
@@ -180,10 +168,3 @@ def published_interval(entry: Published, measure: Measure) -> tuple[float, float
 def _grid_table(grid: Grid) -> TextTable:
     lines = list(map(TableRow, grid.rows, grid_numbers(grid)))
     return TextTable(TableRow(grid.title, grid.columns), lines, may_split=True)
-
-
-def _attributed(notes: Sequence[tuple[str, str]], owners: int, tone: Tone) -> Iterator[Paragraph]:
-    """Each note once, with whom it is about unless that is everyone."""
-    for note, about in grouped(notes, lambda each: each[1]).items():
-        names = "" if len(about) == owners else ", ".join(name for name, _ in about) + ": "
-        yield Paragraph(names + note, tone)

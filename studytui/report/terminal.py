@@ -60,7 +60,9 @@ class _TextLayout:
         for part in parts:
             match part:
                 case Section():
-                    if not (part.parts and isinstance(part.parts[0], Section) and not part.title):
+                    if part.title or not (
+                        part.parts and isinstance(part.parts[0], Section | Topic)
+                    ):
                         self.console.print()
                     if part.title:
                         rule = "=" * max(0, self.width - cell_len(part.title) - 1)
