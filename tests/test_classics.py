@@ -170,7 +170,7 @@ def test_many_warnings_leave_the_profile_within_70_lines_and_are_counted(cli, se
     def wavering(request):
         turn = next(turns)
         reply = completion("Hmm" if turn % 2 == 0 else f"Answer: {1 + turn % 5}")
-        return reply | {"model": f"{request['model']}-snapshot-of-2026-0{1 + turn % 3}"}
+        return reply | {"model": f"{request['model']}-instruct-snapshot-of-2026-0{1 + turn % 5}"}
 
     server.behaviour = wavering
     for number in range(9):

@@ -172,7 +172,7 @@ def report(
                 tell(f"Nothing to report. {no_sessions(store)}")
                 return
             document = results_document(store, analysed, progress, Level.DETAILS)
-            figures = write_page(document, out, progress)
+            figures = write_page(store, document, out, progress)
         for name in (PAGE, FIGURES):
             note_copy(store, "report", out / name)
     if lacking := [str(figure.number) for figure in figures if figure.lacks_glyphs]:

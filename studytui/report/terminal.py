@@ -55,6 +55,7 @@ class _TextLayout:
     def __init__(self, console: Console) -> None:
         self.console = console
         self.width = min(console.width, WIDEST)
+        self.is_after_blank = False
 
     def print_parts(self, parts: Sequence[Part], indent: int) -> None:
         for part in parts:
@@ -90,6 +91,12 @@ class _TextLayout:
     def print_lines(self, lines: Iterator[Text]) -> None:
         for line in lines:
             self.console.print(line, soft_wrap=True)
+            self.is_after_blank = False
+
+    def print_blank(self) -> None:
+        if not self.is_after_blank:
+            self.console.print()
+        self.is_after_blank = True
 
     def print_table(self, table: TextTable) -> None:
         """A long name above a column gives way to a number, which is explained below."""
@@ -114,6 +121,7 @@ class _TextLayout:
         parts = (part for table in tables for part in self.split(table, 2))
         columns = Columns([Text("\n").join(self.table(part, 0)) for part in parts], padding=(0, 4))
         self.console.print(Padding.indent(columns, 2 * len(INDENT)), width=self.width)
+        self.is_after_blank = False
 
     def split(self, table: TextTable, indent: int) -> Iterator[TextTable]:
         """In as many parts as the width demands."""
