@@ -4,7 +4,7 @@ from collections import namedtuple
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from math import nan
+from math import inf, nan
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Generic, Self
 
@@ -138,6 +138,7 @@ class StimulusScores:
     answers: Sequence[tuple[int, str, float]]
     """Each one's session by its position, stimulus and score."""
     binary: bool = False
+    bounds: tuple[float, float] = (-inf, inf)
 
 
 @dataclass(frozen=True)
@@ -259,8 +260,11 @@ class Scoring(Generic[P]):
                 "generations completed and others not."
             )
 
-    def score_shadows(self, sessions: int, read: ReadSessions) -> list[Finding]:
-        """How far a model's picks agree with those of the sessions that it shadowed."""
+    def score_shadows(self, units: Ints, read: ReadSessions) -> list[Finding]:
+        """How far a model's picks agree with those of the sessions that it shadowed.
+
+        `units` has a number for each session. Those with one number count once.
+        """
         return []
 
     def held_out_predictions(self, read: ReadSessions) -> dict[str, list[dict[int, float]]]:

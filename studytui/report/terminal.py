@@ -61,10 +61,7 @@ class _TextLayout:
         for part in parts:
             match part:
                 case Section():
-                    if part.title or not (
-                        part.parts and isinstance(part.parts[0], Section | Topic)
-                    ):
-                        self.console.print()
+                    self.print_blank()
                     if part.title:
                         rule = "=" * max(0, self.width - cell_len(part.title) - 1)
                         self.print_parts([Paragraph(f"{part.title} {rule}", "strong")], 0)
@@ -72,7 +69,7 @@ class _TextLayout:
                 case Topic():
                     meaning = part.meaning and f": {printable(part.meaning)}"
                     heading = Text.assemble((printable(part.title), "bold"), meaning)
-                    self.console.print()
+                    self.print_blank()
                     self.print_lines(self.wrapped(heading, 0))
                     self.print_parts(part.parts, 1)
                 case Claim():
@@ -108,7 +105,7 @@ class _TextLayout:
         table = replace(table, header=replace(table.header, entries=keys))
         indent = 0 if table.title else 1
         if table.title:
-            self.console.print()
+            self.print_blank()
         for part in self.split(table, indent):
             self.print_lines(self.table(part, indent))
         if table.note:
