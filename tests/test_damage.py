@@ -126,6 +126,15 @@ def test_what_a_replay_cannot_see_is_noticed(cli, db, sql, edit):
     assert cli("verify").status == 1
 
 
+@pytest.fixture(scope="module")
+def three_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sound")
+    paths = [folder / f"{name}.db" for name in ("bad", "good", "all")]
+    for path in paths:
+        record_person(path, make_protocol(folder), path.stem)
+    return paths
+
+
 @pytest.mark.parametrize("format_", [1, 2])
 @pytest.mark.parametrize(
     "damage",
@@ -139,9 +148,11 @@ def test_what_a_replay_cannot_see_is_noticed(cli, db, sql, edit):
     ],
     ids=["empty", "byte cut", "page cut", "JSON", "UTF-8", "outcome"],
 )
-def test_each_command_names_the_damaged_file_and_changes_nothing(cli, tmp_path, damage, format_):
-    for name in ("bad", "good", "all"):
-        record_person(tmp_path / f"{name}.db", make_protocol(tmp_path), name)
+def test_each_command_names_the_damaged_file_and_changes_nothing(
+    cli, tmp_path, three_files, damage, format_
+):
+    for path in three_files:
+        shutil.copy(path, tmp_path)
     if format_ == 1:
         shutil.copy(FORMAT_1, "bad.db")
     damage(tmp_path / "bad.db")

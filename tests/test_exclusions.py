@@ -84,7 +84,8 @@ def test_rules_hold_without_study_until_a_study_file_changes_them(cli, people):
     "command",
     ["compare", "report", "export", "power --difference 0.2", "power --difference 0.2 --bot ucb"],
 )
-def test_a_command_that_reads_changes_no_result(cli, sql, people, command):
+def test_a_command_that_reads_changes_no_result(cli, sql, people, monkeypatch, command):
+    monkeypatch.setattr("studytui.analysis.power.STUDIES", 100)
     cli("run", write_study(), "--bot", "ucb", "-n", 5)
     other = write_study(
         '[[hypotheses]]\nname = "h"\nmeasure = "si"\nexpect = "greater"\n'

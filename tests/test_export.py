@@ -15,7 +15,7 @@ from studytui.lab.seating import seat_person
 from studytui.store.database import Store
 from studytui.store.event_log import append_events
 from studytui.store.recorder import Recorder
-from tests.helpers import make_protocol, read_csv, record_bots, record_person, studytui
+from tests.helpers import make_protocol, read_csv, record_bots, record_person
 from tests.result_helpers import record_mock_model
 
 REPLY = 'Zoë 张 said "yes",\r\nthen\rleft;\n'
@@ -212,10 +212,10 @@ def test_an_empty_database_exports_nothing(tmp_path):
     assert not export(tmp_path / "none.db", tmp_path).exists()
 
 
-def test_the_command_writes_for_excel_under_exports(db, tmp_path):
-    result = studytui("export", "--db", db, "--excel", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    written = [tmp_path / line for line in result.stdout.splitlines()]
+def test_the_command_writes_for_excel_under_exports(cli, db, tmp_path):
+    result = cli("export", "--db", db, "--excel")
+    assert result.status == 0, result.err
+    written = [tmp_path / line for line in result.out.splitlines()]
     assert sorted(written) == sorted((tmp_path / "exports").glob("**/*.csv"))
     assert all(path.read_bytes().startswith(b"\xef\xbb\xbf") for path in written)
 

@@ -74,7 +74,9 @@ PARADIGM = Chat()
 """
 VISITS = """
 import asyncio, pathlib
+from studytui.lab import task
 from tests.lab_helpers import take_visit
+task.SHORTEST_WAIT_S = 0
 for name in "AB":
     person = asyncio.run(take_visit(pathlib.Path("study.toml"), name, say="Mine"))
     print([page.text() for page in person.pages])

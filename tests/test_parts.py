@@ -334,7 +334,8 @@ def test_an_export_spares_the_researchers_own_list(cli):
     assert Path("participants.csv").read_text() == "name,email\n"
 
 
-def test_planning_and_importing(cli):
+def test_planning_and_importing(cli, monkeypatch):
+    monkeypatch.setattr("studytui.analysis.power.STUDIES", 100)
     write(part("a", more=FACTOR), part("b"), lab=LAB + HYPOTHESIS.replace("WHO", "random"))
     text = cli("preregister", "study.toml").out
     assert "Part 2: **b**" in text and "**tone** has the levels low, high" in text

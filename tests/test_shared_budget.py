@@ -85,6 +85,7 @@ def test_a_call_that_is_stored_after_another_runs_calls_adds_to_them(cli, server
     assert spending.tokens == 3 * 105 + 100
 
 
+@pytest.mark.slow
 def test_a_killed_run_holds_none_of_the_budget(start, server, cli, sql):
     # Not by the number of requests, since several can arrive before one is answered.
     replies = itertools.count(1)

@@ -64,6 +64,7 @@ def test_scales_reversal_and_conditions_have_their_exact_values(cli):
     assert (answer["number"], answer["score"]) == (1, 5)
 
 
+@pytest.mark.slow
 def test_a_planted_reliability_and_effect_within_a_person_are_recovered(cli):
     rng, trait = Random(2), 0
 

@@ -318,6 +318,7 @@ def test_a_model_that_met_a_mistake_is_asked_afresh(ok, cli, write, server):
     assert again == failed
 
 
+@pytest.mark.slow
 async def test_a_task_is_served_by_itself(write, sql, monkeypatch):
     monkeypatch.setattr(Tab, "answer", partialmethod(Tab.answer, typed="1"))
     with serving(write("lending.py", LENDING)) as server:
