@@ -556,6 +556,7 @@ class TestPersonasAndStimuli:
             "x,note\nkind,\nmean,\nwarm,\n",
             "x\n1\n2\n3\n4+\n",
             "x,age\nF,34\nM,52\n",
+            "id,x\n1,10 mg\n2,20 mg\n3,max\n",
             "id,x\n1,kind\n2,mean\n3,warm\n",
         ],
     )

@@ -116,6 +116,27 @@ def test_a_list_of_ids_may_come_from_notepad_or_excel(tmp_path, encoding):
     assert read_ids(path) == ["007", "Zoë"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007\nauth|7\n",
+        'sep=;\n"007";\nauth|7;\n',
+        "Wave 2, spring\n\nID\n007\nauth|7\n",
+        "Name;Participant ID\nAda L.;007\nBo;auth|7\nCONSENT_REVOKED;9\n",
+    ],
+)
+def test_ids_stand_alone_or_under_their_heading(tmp_path, text):
+    (path := tmp_path / "ids.txt").write_text(text)
+    assert read_ids(path) == ["007", "auth|7"]
+
+
+@pytest.mark.parametrize("text", ["7\nAda,8", "7\n\x1b[32m8", "id\n7 8", "id\n7,8"])
+def test_a_line_that_is_no_id_is_named(tmp_path, text):
+    (path := tmp_path / "ids.txt").write_text(text)
+    with pytest.raises(StudyError, match=r"[Ll]ine 2"):
+        read_ids(path)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, paths are always Unicode")
 def test_an_ascii_locale_takes_accents_in_paths_and_arguments(tmp_path, sql):
     write_protocol(tmp_path, "rounds = 2", name="张")

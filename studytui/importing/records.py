@@ -149,7 +149,7 @@ def long_records(table: Table, tasks: Tasks, notes: Notes) -> Iterator[Record]:
         yield from records or [Record(row, None, None, {}, is_round=False)]
 
     for at, column in labels.items():
-        refuse_statistics(table, column, are_ids=at == layout.session.get(PARTICIPANT))
+        refuse_statistics(table, at, column, layout.session.get(PARTICIPANT))
     for row, cells in without_protocol:
         if any(record.is_round for record in _records_in(row, cells, sources.values())):
             raise StudyError(

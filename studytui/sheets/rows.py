@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -21,7 +21,7 @@ MAX_ID_BYTES = 20_000_000
 
 _NUMBER = re.compile(r"[-+−$€£]*\s*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[%€]?", re.IGNORECASE)
 _ID_HEADER = re.compile(
-    r"((participant|prolific|recruitment|sona|subject)[ _-]?)?p?ids?|participants?|sep=", re.I
+    r"((participant|prolific|recruitment|sona|subject)[ _-]?)?p?ids?|participants?", re.I
 )
 
 Rows = dict[int, dict[str, str]]
@@ -62,7 +62,7 @@ def read_rows(
                 if may_lack_values and row[name].casefold() in EMPTY_WORDS:
                     row[name] = ""
             _refuse_words(table, name, rows)
-    _refuse_statistics(table, rows)
+    _refuse_statistics(table, headers, rows)
     if empty := [name for name in used if not any(row[name] for row in rows.values())]:
         raise StudyError(f"{path} has nothing under {listed(empty)}.", "Fill in that column.")
     return list(rows.values())
@@ -128,7 +128,7 @@ def _refuse_words(table: Table, name: str, rows: Rows) -> None:
         )
 
 
-def _refuse_statistics(table: Table, rows: Rows) -> None:
+def _refuse_statistics(table: Table, headers: list[str], rows: Rows) -> None:
     """Their names may stand in a column of text, or in one that fills nothing."""
     # Notes, each in one cell, may stand below them.
     fuller = {line: row for line, row in rows.items() if sum(map(bool, row.values())) > 1}
@@ -137,27 +137,37 @@ def _refuse_statistics(table: Table, rows: Rows) -> None:
         for name in last:
             beside = [cell for other, cell in last.items() if other != name]
             if beside and (not any(beside) or any(map(_NUMBER.fullmatch, beside))):
-                refuse_statistics(table, {line: row[name] for line, row in own.items()})
+                column = {line: row[name] for line, row in own.items()}
+                refuse_statistics(table, headers.index(name), column)
 
 
 def read_ids(path: Path) -> list[str]:
-    """One ID a row, under an optional heading such as `id`."""
-    # A spreadsheet may add empty columns, which show the delimiter.
-    sheets = open_sheets(path, most_bytes=MAX_ID_BYTES)
-    table = find_table(sheets, lambda each: (False, -each.line, each.headers.count("")))
-    lines = table.sheet.lines() if table else iter(())
-    ids: list[str] = []
-    for line, cells in lines:
-        cell = _as_text(",".join(cells)).strip(",;")
-        if not cell or (not ids and _ID_HEADER.fullmatch(cell)):
+    """The column under a heading such as `id`, or else one ID on each line."""
+
+    def id_columns(table: Table) -> list[int]:
+        return [at for at, cell in enumerate(table.headers) if _ID_HEADER.fullmatch(cell)]
+
+    def fit(table: Table) -> Fit:
+        # A spreadsheet may add empty columns, which show the delimiter.
+        return len(id_columns(table)) == 1, -table.line, table.headers.count("")
+
+    found: Iterable[tuple[int, str]] = ()
+    table = find_table(open_sheets(path, most_bytes=MAX_ID_BYTES), fit)
+    if table and len(places := id_columns(table)) == 1:
+        found = ((line, cells[places[0]]) for line, cells in data_rows(table))
+    elif table:
+        found = ((line, ",".join(cells)) for line, cells in table.sheet.lines())
+    ids = []
+    for line, cell in found:
+        if (id_ := unicodedata.normalize("NFC", cell).strip(",;")) in ("", "sep="):
             continue
-        if re.search(r"[,;\s]", cell) or not cell.isprintable():
+        if re.search(r"[,;`\s]", id_) or not id_.isprintable():
             raise StudyError(
                 f"Line {line} of {path} is not a single ID.",
-                "Keep one ID on each line, with no title and no other columns. "
+                "Keep one ID on each line, or give their column the heading id. "
                 "Give an ID that has a space with --id.",
             )
-        ids.append(cell)
+        ids.append(id_)
     if not 0 < len(ids) <= MOST_IDS:
         raise StudyError(f"{path} holds {len(ids):,} IDs.", f"List 1 to {MOST_IDS:,}, one a line.")
     return ids

@@ -211,9 +211,12 @@ def _marks_in(names: list[str], tool: Tool) -> Iterator[tuple[str, Callable[[lis
     return ((mark.why, test) for mark in tool.no_participants if (test := is_marked(mark)))
 
 
-def refuse_statistics(table: Table, column: Mapping[int, str], *, are_ids: bool = False) -> None:
-    """Stops at a row of totals, means or the like, whose name stands in this column, by line."""
-    if lines := _lines_of_statistics(column, are_ids):
+def refuse_statistics(
+    table: Table, at: int, column: Mapping[int, str], id_at: int | None = None
+) -> None:
+    """Stops at a row of totals, means or the like. `column` has the cells `at` a place, by line."""
+    are_ids = at == id_at
+    if lines := _lines_of_statistics(column, are_ids=are_ids, is_first=at == 0):
         remedy = "If it is meant, give it another name or move it up from the last rows."
         if are_ids:
             remedy = "You can also leave it out with --where. If it is an ID, give them another."
@@ -224,7 +227,7 @@ def refuse_statistics(table: Table, column: Mapping[int, str], *, are_ids: bool 
         )
 
 
-def _lines_of_statistics(column: Mapping[int, str], are_ids: bool) -> list[int]:
+def _lines_of_statistics(column: Mapping[int, str], *, are_ids: bool, is_first: bool) -> list[int]:
     """M, SD or Max may also be a name or an answer, so their place and the other cells decide."""
     cells = set(column.values()) - {""}
     named = {cell for cell in cells if len(cell) < LONGEST_LABEL and STATISTIC.fullmatch(cell)}
@@ -237,8 +240,9 @@ def _lines_of_statistics(column: Mapping[int, str], are_ids: bool) -> list[int]:
     named -= {cell for cell, below in pairwise(column.values()) if cell == below} - totals
     if not others.isdisjoint("Ll"):
         named -= set("MNmn")
-    if sum(bool(re.search(r"\d", cell)) for cell in others) > len(others) / 2:
+    is_numbered = sum(bool(re.search(r"\d", cell)) for cell in others) > len(others) / 2
+    if is_numbered and (are_ids or is_first):
         return [line for line, cell in column.items() if cell in named]
     foot = list(takewhile(lambda line: column[line] in named, reversed(list(column))))
-    is_telling = len(foot) > 1 or (are_ids and others) or any(column[at] in totals for at in foot)
+    is_telling = len(foot) > 1 or (are_ids and others) or any(column[n] in totals for n in foot)
     return foot if is_telling else []

@@ -1,3 +1,0 @@
-"""Moved to study.words."""
-
-from studytui.study.words import BrowserWords as BrowserWords
