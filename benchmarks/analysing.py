@@ -14,14 +14,24 @@ PROTOCOLS = ("hiring", "hiring-diversity-bonus")
 BOTS = ("random", "thompson", "greedy", "ucb")
 CELLS = len(PROTOCOLS) * len(BOTS)
 """With 10,000 sessions, each is still small enough to be resampled."""
-COMMANDS = ("compare", "export", "report")
+COMMANDS = ("compare", "export", "report", "verify", "backup", "merge")
 
 
-def fill(folder: Path, sessions: int) -> None:
+def fill(folder: Path, sessions: int) -> float:
+    """Returns the seconds that it took."""
     folder.mkdir()
     study = f"protocols = {list(PROTOCOLS)}\nbots = {list(BOTS)}\nn = {sessions // CELLS}\n"
     (folder / "study.toml").write_text(study, encoding="utf-8")
-    measure([*STUDYTUI, "run", "study.toml"], folder)
+    return measure([*STUDYTUI, "run", "study.toml"], folder).seconds
+
+
+def variants(command: str) -> list[list[str]]:
+    if command == "compare":
+        # One protocol alone also gets its fitted learner and its curves.
+        return [[], ["--protocol", PROTOCOLS[0]]]
+    if command == "merge":
+        return [["participants.db", "--db", "merged.db"]]
+    return [[]]
 
 
 def by_hand(decisions, classes: int) -> dict[str, list[float]]:
@@ -93,11 +103,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run_as_installed(Path(scratch))
         folders = {size: Path(scratch) / str(size) for size in sizes}
-        for size, folder in folders.items():
-            fill(folder, size)
+        playing_s = [fill(folder, size) for size, folder in folders.items()][-1]
         for command in arguments.commands:
-            # One protocol alone also gets its fitted learner and its curves.
-            for flags in ([], ["--protocol", PROTOCOLS[0]])[: 1 + (command == "compare")]:
+            for flags in variants(command):
                 name = " ".join([command, *flags])
                 costs = [measure([*STUDYTUI, command, *flags], each) for each in folders.values()]
                 for size, cost in zip(sizes, costs, strict=True):
@@ -106,6 +114,12 @@ def main() -> None:
                     )
                 ratio = costs[1].seconds / costs[0].seconds
                 goals.at_most(f"{name}: time for 10x the sessions", ratio, 12)
+                if command == "verify":
+                    # It runs each task again, so playing them is the measure of its work.
+                    share = costs[1].seconds / playing_s
+                    goals.at_most("verify: time, as a share of playing them", share, 0.5)
+                    cores = costs[1].cpu_seconds / costs[1].seconds
+                    goals.at_least("verify: cores kept busy", cores, 1.5)
         # Last, since a child's peak memory starts from its parent's.
         speedup = measures_speedup(folders[arguments.sessions] / "participants.db")
     goals.at_least(f"Measures of {arguments.sessions:,} sessions, times faster", speedup, 20)

@@ -60,6 +60,7 @@ OTHERS = {
     "compare": files.Compare,
     "report": files.Report,
     "power": files.Power,
+    "verify": files.Verify,
     "monitor": files.Monitor,
     "demo": files.Demo,
 }

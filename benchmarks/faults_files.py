@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -145,6 +146,20 @@ class Report(Compare):
 
 class Power(Compare):
     arguments = ("power", "--difference", 0.3, "--protocol", "hiring", "--bot", "ucb", "-n", 30)
+
+
+class Verify(Compare):
+    """With enough sessions to be shared among several processes."""
+
+    arguments = ("verify",)
+
+    async def set_up(self, inputs: Path) -> None:
+        await _add_bots(inputs / DB, "random", 400)
+        await self.rehearse(inputs)
+
+    def audit(self, finished: bool) -> Counter[str]:
+        """It only reads, and the usual check would take as long as the command."""
+        return Counter(stuck=finished and self.terminal.status != 0)
 
 
 class Monitor(Scenario):

@@ -134,11 +134,10 @@ def _before_a_game(change: Callable[[database.Store, str], object]) -> None:
     catch_up, changed = shared_log.SharedLog._catch_up, set()
 
     def changing(log: shared_log.SharedLog) -> str:
-        status = catch_up(log)
         if log._session not in changed:
             changed.add(log._session)
             change(log._store, log._session)
-        return status
+        return catch_up(log)
 
     shared_log.SharedLog._catch_up = changing
 
