@@ -168,10 +168,10 @@ def stay_unrewarded_rare(rows):
 
 
 def learner(page, earlier, rng, plans):
-    """Learns from the last 200 rounds at a rate of 0.7, and chooses by a softmax with an inverse
+    """Learns from the last 50 rounds at a rate of 0.7, and chooses by a softmax with an inverse
     temperature of 5."""
     value = defaultdict(lambda: 0.5)
-    for past in earlier[-600:]:
+    for past in earlier[-150:]:
         if past.name == "outcome":
             for chosen in (past.first, (past.state, past.second)):
                 value[chosen] += 0.7 * (past.points - value[chosen])

@@ -184,7 +184,7 @@ def _rows_by_seat(trials: Sequence[Trial]) -> list[list[Row]]:
 def _values_of(task: Task, protocol: TaskProtocol, trials: Sequence[Trial]) -> Iterator[Value]:
     """With those on lines that no trial reached."""
     rows, by_seat = [row for trial in trials for row in trial.rows], _rows_by_seat(trials)
-    for name in dict.fromkeys([*task.recorded, *(name for row in rows for name in row.values)]):
+    for name in dict.fromkeys([*(name for row in rows for name in row.values), *task.recorded]):
         having = [row for row in rows if name in row.values]
         found = [row.values[name] for row in having]
         is_answer = bool(having) and all(row.values[name] == row.answer for row in having)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from string import Formatter
 from textwrap import dedent
 from typing import Any
@@ -53,7 +54,7 @@ class Values:
     seat: Seat
 
 
-class Filler(Formatter):
+class Filler:
     """Fills words from the variables of the function that made the page, and of its callers."""
 
     def __init__(self) -> None:
@@ -71,31 +72,40 @@ class Filler(Formatter):
 
     def __call__(self, words: object) -> str:
         if not isinstance(words, str):
-            return self.format_field(words, "")
-        words = dedent(words).strip() if "\n" in words else words.strip()
-        return self.format(words) if "{" in words or "}" in words else words
+            return _written(words)
+        filled = ""
+        for literal, name, format_spec, _ in _parts_of(words):
+            filled += literal
+            if name is not None:
+                filled += _written(self._value_of(name), format_spec or "")
+        return filled
 
-    def get_field(self, field_name: str, args: Any, kwargs: Any) -> tuple[Any, str]:
+    def _value_of(self, name: str) -> object:
         # Only bare names, since the words may come from someone else's TOML file.
-        variables = self._variables
-        if field_name not in variables:
+        if name not in self._variables:
             raise StudyError(
-                f"The words hold {{{field_name}}}, and the task has no such variable yet.",
-                f"{suggest(field_name, variables)} For a plain brace, write {{{{ or }}}}.",
+                f"The words hold {{{name}}}, and the task has no such variable yet.",
+                f"{suggest(name, self._variables)} For a plain brace, write {{{{ or }}}}.",
             )
-        value = plain(variables[field_name])
+        value = plain(self._variables[name])
         if not isinstance(value, str | int | float):
             raise StudyError(
-                f"{{{field_name}}} is {value!r:.60}, which a page cannot show.",
+                f"{{{name}}} is {value!r:.60}, which a page cannot show.",
                 "Give it a number or text.",
             )
-        self.facts[field_name] = value
-        return value, field_name
+        self.facts[name] = value
+        return value
 
-    def format_field(self, value: Any, format_spec: str) -> str:
-        if isinstance(value, float) and not format_spec:
-            return write_number(value)
-        return format(value, format_spec)
+
+@lru_cache(maxsize=1000)
+def _parts_of(words: str) -> list[tuple[str, str | None, str | None, str | None]]:
+    return list(Formatter().parse(dedent(words).strip()))
+
+
+def _written(value: object, format_spec: str = "") -> str:
+    if isinstance(value, float) and not format_spec:
+        return write_number(value)
+    return format(value, format_spec)
 
 
 def plain(value: Any) -> Any:
