@@ -1,82 +1,37 @@
 """Which rows are people, who counts, and what they answered, in files as tools write them."""
 
-import csv
 import json
 import shutil
-import tracemalloc
 from pathlib import Path
 from statistics import fmean
 
 import pytest
 
-from studytui import StudyError, load_protocol, read_table
-from tests.helpers import as_text, read_csv, unwrapped
+from tests.helpers import read_csv
+from tests.import_helpers import (
+    KITE,
+    LIKERT_CSV,
+    SAVED,
+    case_loader,
+    resave,
+    scores,
+    statuses,
+    survey,
+)
 
-CASES = Path(__file__).with_name("data") / "import_cases"
 DECKS = ("--codes", "arm=1:Deck A,2:Deck B,3:Deck C,4:Deck D")
 MATRICES = ("matrix_picks.csv", "matrix_wins.csv", "matrix_losses.csv")
-KITE = ("--study", "kite_study.toml")
-WINDS = ("calm", "gusty")
 BOTH_KITES = (*KITE, "--map", "sure=Q3,kite+calm:risk=Q1", "--map", "kite+gusty:risk=Q2")
-LIKERT_CSV = 'subject,trial_type,response\na,survey-likert,"{""tea"":4}"\n'
-LIKERT_CSV += 'b,survey-likert,"{""tea"":2}"\n'
-SAVED = {
-    "as written": None,
-    "semicolons": (";", "\r\n", str.upper, "utf-8-sig"),
-    "tabs": ("\t", "\r", str.lower, "utf-16"),
-}
 
 
 @pytest.fixture
 def load(cli, tmp_path):
-    shutil.copytree(CASES, tmp_path, dirs_exist_ok=True)
-    Path("likert.csv").write_text(LIKERT_CSV)
-
-    def run(*given, protocol=None, text=None):
-        if text is not None:
-            Path(given[0]).write_text(text)
-        return cli(
-            "import", *given, "--population", "p", *["--protocol", protocol] * bool(protocol)
-        )
-
-    return run
+    return case_loader(cli, tmp_path)
 
 
 @pytest.fixture(params=SAVED)
 def resaved(request, load):
-    if SAVED[request.param]:
-        delimiter, ends, case, encoding = SAVED[request.param]
-        for path in Path().glob("*.csv"):
-            rows = [map(case, row) for row in csv.reader(path.read_text().splitlines())]
-            text = as_text(map(list, rows), delimiter=delimiter, lineterminator=ends)
-            path.write_bytes(text.encode(encoding))
-        path = Path("likert.json")
-        path.write_text(case(path.read_text()), encoding, newline=ends)
-
-
-def scores(measure, protocol=None):
-    sessions = (r for r in read_table("sessions") if protocol in (None, r["protocol"]))
-    return [row[measure] for row in sessions if row[measure] is not None]
-
-
-def statuses(sql):
-    query = "SELECT lower(recruitment_id), status FROM sessions JOIN people USING (participant)"
-    return dict(sql(query))
-
-
-def survey(*pages):
-    """Each page as its items' names, and any other keys after a bar."""
-    text = 'paradigm = "survey"\nseed = 1\n'
-    for page in pages:
-        names, _, keys = page.partition("|")
-        text += f"[[pages]]\n{keys}\n"
-        for name in names.split():
-            text += f'[[pages.items]]\nname = "{name}"\nquestion = "{name}?"\n'
-            scale = 'kind = "scale"\nminimum = 1\nmaximum = 5\nlow = "a"\nhigh = "b"\n'
-            text += 'kind = "text"\n' if name == "comment" else scale
-            text += "attention_check = 2\n" * (name == "check")
-    Path("own.toml").write_text(text)
-    return "own.toml"
+    resave(request.param)
 
 
 @pytest.mark.parametrize(
@@ -344,61 +299,6 @@ def test_two_columns_with_one_header_go_by_their_order(load, resaved):
     assert (fmean(scores("grip_old")), fmean(scores("grip_new"))) == (2.5, 4.5)
 
 
-def test_a_survey_whose_ids_all_changed_is_not_stored_twice(load):
-    text = "id,a1,a2,b1,b2\n001,1,2,3,4\n002,2,3,4,5\n003,5,4,3,2\n"
-    load("a.csv", protocol="traits.toml", text=text)
-    again = load("a.csv", protocol="traits.toml", text=text.replace("00", ""))
-    assert "already imported under another ID" in again.err
-
-
-def test_nor_is_one_that_has_also_grown(load):
-    rows = ["Timestamp,a,b,c,d,e", "3/1 10:00:01,1,2,3,4,5", "3/1 10:04:09,2,2,3,1,5"]
-    load("a.csv", protocol=survey("a b c d e"), text="\n".join(rows))
-    grown = "\n".join([*rows, "3/1 11:00:00,5,5,5,5,5"]).replace("3/1", "01.03.")
-    assert "under another ID" in load("a.csv", protocol="own.toml", text=grown).err
-
-
-@pytest.mark.parametrize(
-    ("header", "first", "resaved"),
-    [
-        ("Timestamp", "2026/03/01 2:0{}:31 PM GMT+1", "01.03.26 14:0{}"),
-        ("Timestamp", "3/1/2026 10:0{}:01", "2026-03-01 10:0{}:01"),
-        ("Timestamp", "3/1/2026 {}:00:01", "46082,{}"),
-        ("id", "00{}", "{}"),
-    ],
-)
-@pytest.mark.parametrize("earlier", [1, 3])
-def test_nor_one_of_a_single_item(load, sql, header, first, resaved, earlier):
-    def form(spelling, people):
-        parts = ["125", "25", "375", "5"] if "46082" in spelling else [3, 6, 9, 0]
-        rows = [f"{spelling.format(part)};{tea}" for part, tea in zip(parts, "4242", strict=True)]
-        return "\n".join([f"{header};tea", *rows[:people]])
-
-    load("a.csv", protocol="tea.toml", text=form(first, earlier))
-    refused = load("a.csv", protocol="tea.toml", text=form(resaved, 4))
-    assert "already imported under another ID" in refused.err
-    assert sql("SELECT count(*) FROM sessions") == [(earlier,)]
-
-
-def test_a_second_form_may_hold_the_same_answers(load):
-    load("a.csv", protocol="tea.toml", text="Timestamp,tea\n3/1 10:00,4\n3/1 10:05,2\n")
-    text = "Timestamp,tea\n3/8 10:00,4\n3/8 10:05,2\n3/8 10:09,1\n"
-    assert "(3 completed)" in load("b.csv", protocol="tea.toml", text=text).out
-
-
-def test_two_people_in_the_same_second_are_two(load):
-    text = "Timestamp,a,b\n10:00,1,\n10:00,,2\n10:00,3,4\n"
-    assert "(3 completed)" in load("a.csv", protocol=survey("a b"), text=text).out
-    assert "(3 already there)" in load("a.csv", protocol="own.toml").out
-    assert "answers twice" in load("a.csv", protocol="own.toml", text=text + "10:00,3,4").err
-
-
-def test_the_row_names_of_two_files_never_make_one_person(load):
-    Path("b.csv").write_text('"","a","b"\n"1",NA,2\n')
-    done = load("a.csv", "b.csv", protocol=survey("a b"), text='"","a","b"\n"1",1,NA\n')
-    assert (done.status, "--id-prefix" in done.err) == (1, True)
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -418,161 +318,3 @@ def test_prolific_words_are_no_covariates_and_no_participants(cli, load, sql):
         [1, 3],
         [(None,), ("34",)],
     )
-
-
-class TestOneIdIsOnePerson:
-    BY_COLUMN = (*KITE, "--map", "protocol=wind", "--codes", "protocol=c:kite+calm,g:kite+gusty")
-    PEOPLE = "SELECT count(DISTINCT participant), count(*) FROM sessions"
-
-    def rows(self, calm, gusty):
-        rows = [f"{who},c,Wait,5,30" for who in calm] + [f"{who},g,Fly,1,30" for who in gusty]
-        return "\n".join(["id,wind,risk,sure,age", *rows])
-
-    def test_in_one_file_also_as_it_grows(self, cli, load, sql):
-        done = load("a.csv", *self.BY_COLUMN, text=self.rows("ab", "A"))
-        assert "Each counts as one person" in done.err
-        load("a.csv", *self.BY_COLUMN, text=self.rows("ab", "Ab"))
-        assert sql(self.PEOPLE) == [(2, 4)]
-        assert "2 sessions" in cli("withdraw", "a", "--yes").out
-        assert load("a.csv", *self.BY_COLUMN).out.count("1 withdrawn") == 2
-
-    def test_although_another_population_has_the_id(self, cli, load, sql):
-        Path("b.csv").write_text("id,tea\na,1\n")
-        cli("import", "b.csv", "--protocol", "tea.toml", "--population", "other")
-        load("a.csv", *self.BY_COLUMN, text=self.rows("a", "a"))
-        assert sql(self.PEOPLE) == [(2, 3)]
-        assert load("a.csv", *self.BY_COLUMN).out.count("1 already there") == 2
-
-    @pytest.mark.parametrize(("answer", "people"), [("--same-people", 2), ("--other-people", 4)])
-    @pytest.mark.parametrize("doubt", ["numbers", "sizes", "ages", "kept", "files", "commands"])
-    def test_unless_it_may_have_been_used_again(self, load, sql, doubt, answer, people):
-        ids, command = "12" if doubt == "numbers" else "ab", ["a.csv", *self.BY_COLUMN]
-        Path("a.csv").write_text(self.rows(ids, ids))
-        older = self.rows(ids, ids).replace("Fly,1,30", "Fly,1,61")
-        if doubt == "sizes":
-            Path("a.csv").write_text(self.rows(["P1", "P2"], ["P1", "P2", "P3"]))
-        if doubt == "ages":
-            Path("a.csv").write_text(older)
-        if doubt == "kept":
-            Path("a.csv").write_text(older.replace("age", "height"))
-            command += ["--keep", "height"]
-        if doubt in ("files", "commands"):
-            Path("a.csv").write_text(self.rows(ids, ""))
-            Path("b.csv").write_text(self.rows("", ids))
-            if doubt == "commands":
-                load(command.pop(0), *self.BY_COLUMN)
-            command.insert(0, "b.csv")
-        refused = load(*command)
-        assert (refused.status, answer in refused.err) == (1, True)
-        assert sql(self.PEOPLE) == [(2, 2) if doubt == "commands" else (0, 0)]
-        assert load(*command, answer).status == 0
-        assert load(*command).status == 0
-        extra = doubt == "sizes"
-        assert sql(self.PEOPLE) == [(people + extra, 4 + extra)]
-
-    @pytest.mark.parametrize("commands", [1, 2])
-    @pytest.mark.parametrize(
-        "rows",
-        [
-            "P1,c,5, P2,c,4, P3,c,5, P1,g,1, P2,g,2, P3,g,3,",
-            "1,c,5, 1,g,1, 2,g,2, 2,c,4, 3,c,5, 3,g,3,",
-            "1,c,5,30 2,c,4,41 3,c,5,19 1,g,1,30 2,g,2,41 3,g,3,19",
-        ],
-    )
-    def test_where_the_file_makes_it_plain(self, cli, load, sql, rows, commands):
-        Path("a.csv").write_text("\n".join(["id,wind,sure,age", *rows.split()]))
-        each = [(*KITE, "--protocol", f"kite+{w}", "--where", f"wind={w[0]}") for w in WINDS]
-        for flags in 2 * (each if commands == 2 else [self.BY_COLUMN]):
-            assert load("a.csv", *flags, "--map", "risk=").status == 0
-        assert sql(self.PEOPLE) == [(3, 6)]
-        assert "paired t" in cli("compare", "--measure", "sure").out
-
-    def test_in_one_row_with_a_command_for_each_condition(self, load, sql):
-        Path("a.csv").write_text("id,Q1,Q2\n1,5,1\n2,4,2\n")
-        shutil.copy("tea.toml", "iced.toml")
-        for protocol, header in (("tea.toml", "Q1"), ("iced.toml", "Q2")):
-            load("a.csv", "--map", f"tea={header}", protocol=protocol)
-        assert sql(self.PEOPLE) == [(2, 4)]
-
-    def test_the_same_rows_are_not_quietly_put_in_a_second_condition(self, load):
-        Path("a.csv").write_text(self.rows("a", "b"))
-        assert [load("a.csv", *KITE, protocol=f"kite+{w}").status for w in WINDS] == [0, 1]
-
-    def test_a_second_command_asks_as_one_command_would(self, load):
-        Path("a.csv").write_text(self.rows("12", "12"))
-        done = [
-            load("a.csv", *KITE, "--where", f"wind={w[0]}", protocol=f"kite+{w}") for w in WINDS
-        ]
-        assert [each.status for each in done] == [0, 1]
-
-
-class TestPersonasAndStimuli:
-    def personas(self, cli, server, file, template):
-        flags = ("--model", "m", "--persona", template, "--personas", file, "-n", 2)
-        result = cli("run", "tea.toml", *flags)
-        return result, sorted(
-            row["persona"].lower() for row in read_table("calls")
-        ) if server.requests else []
-
-    def stimuli(self, text, pages=1):
-        Path("list.csv").write_text(text)
-        return load_protocol(
-            survey(*[f'a{n}|stimuli = "list.csv"\ntext = "{{x}}"' for n in range(pages)])
-        )
-
-    def test_prolifics_words_are_missing_values(self, cli, server, resaved):
-        template = "You are {age} years old. You work {employment status}."
-        _, sent = self.personas(cli, server, "prolific.csv", template)
-        assert set(sent) == {"you are 34 years old. you work part-time.", "you are 52 years old."}
-
-    def test_units_and_totals_are_refused_before_any_call(self, cli, server, resaved):
-        result, sent = self.personas(cli, server, "units_and_total.csv", "You are {age}, a {job}.")
-        said = unwrapped(result.err.lower())
-        assert (sent, "line 2 has 'years' and line 5 has 'total'" in said) == ([], True)
-
-    @pytest.mark.parametrize(
-        ("text", "said"),
-        [
-            ("x\nEUR\n3\n4.50\n", "line 2 has 'EUR'"),
-            ("x,price\napple,3\npear,4\nTotal,7\n", "line 4: 'Total' looks like"),
-            ("x,price\napple,3\npear,4\nTotal (n = 2),7\n", "line 4: 'Total "),
-            ("x,price\napple,3\npear,4\nTotal,7\nFrom a shop,\n", "line 4: 'Total' looks like"),
-            ("x\n3\n4\n5\nTotal: 12\n", "line 5 has 'Total: 12'"),
-            ("id,x\n1,3\n2,4\nSum:,7\n", "line 4: 'Sum:' looks like"),
-            ("x,price\napple,3\npear,4\nM,3.5\nSD,0.7\n", "line 4: 'M' looks like"),
-            ("x,price\napple,3\npear,4\nMean,3.5\nSD,0.7\n", "line 4: 'Mean' looks like"),
-            ("id,x\n1,3\n2,4\nSubtotal,7\n3,1\n", "line 4: 'Subtotal' looks like"),
-        ],
-    )
-    def test_units_and_totals_are_no_pages(self, load, text, said):
-        with pytest.raises(StudyError, match=said):
-            self.stimuli(text)
-
-    @pytest.mark.parametrize(
-        "text",
-        [
-            "x\n7\nseven\n8\neight\n",
-            "id,x\npractice,a\n1,b\n2,c\n3,mean\n4,d\n",
-            "x,note\nkind,\nmean,\nwarm,\n",
-            "x\n1\n2\n3\n4+\n",
-            "x,age\nF,34\nM,52\n",
-            "id,x\n1,10 mg\n2,20 mg\n3,max\n",
-            "id,x\n1,kind\n2,mean\n3,warm\n",
-        ],
-    )
-    def test_words_that_belong_among_numbers_stay(self, load, text):
-        assert len(self.stimuli(text).pages[0].stimuli) == text.count("\n") - 1
-
-    def test_pages_that_share_an_oversized_file_are_refused_at_the_first(self, load):
-        def peak(pages):
-            tracemalloc.start()
-            with pytest.raises(StudyError):
-                self.stimuli("x\n" + "a\n" * 2500, pages)
-            _, most = tracemalloc.get_traced_memory()
-            tracemalloc.stop()
-            return most
-
-        peak(1)
-        assert peak(20) < 2 * peak(1)
-        with pytest.raises(StudyError, match="on page 2, the survey has too many stimuli"):
-            self.stimuli("x\n" + "a\n" * 1500, pages=20)
