@@ -41,6 +41,14 @@ def test_prolifics_words_are_missing_values(cli, server, resaved):
     assert set(sent) == {"you are 34 years old. you work part-time.", "you are 52 years old."}
 
 
+def test_a_study_cannot_send_a_file_of_keys_as_a_persona(cli, server, load):
+    Path("auth.json").write_text('{"user": "me", "token": "a-secret"}')
+    model = f'model = "m"\nbase_url = "{server.url}"\npersona = "{{token}}"\npersonas = "auth.json"'
+    Path("sent.toml").write_text(f'protocols = ["tea.toml"]\n[[models]]\n{model}')
+    assert "one record and no table" in unwrapped(cli("run", "sent.toml").err)
+    assert server.requests == []
+
+
 def test_units_and_totals_are_refused_before_any_call(cli, server, resaved):
     result, sent = personas(cli, server, "units_and_total.csv", "You are {age}, a {job}.")
     said = unwrapped(result.err.lower())

@@ -56,6 +56,12 @@ def read_rows(
     rows = dict(_named_rows(table, headers, used))
     if not rows:
         raise StudyError(f"{path} has no rows under its header.", "Add some.")
+    if len(rows) == 1 and path.suffix.casefold() == ".json":
+        # Programs keep their keys in such files, and a study may have come from anyone.
+        raise StudyError(
+            f"{path} holds one record and no table, so it is not read.",
+            "If its values are meant to reach a model, save them as CSV.",
+        )
     for name in used:
         if _holds_numbers([row[name] for row in rows.values()]):
             for row in rows.values():
