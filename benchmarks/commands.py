@@ -65,8 +65,7 @@ def with_people(folder: Path, n: int) -> Commands:
 
     with serving(study := write_study(folder, n=n)) as server:
         asyncio.run(take_part(server.link))
-    hires = """SELECT session, data ->> 'round', data ->> 'job', data ->> 'group',
-        data ->> 'success' FROM events WHERE type = 'decision'"""
+    hires = 'SELECT session, round, job, "group", success FROM decisions'
     with (folder / "hires.csv").open("w", newline="", encoding="utf-8") as file:
         header = ("participant", "round", "job", "group", "success")
         csv.writer(file).writerows([header, *rows(folder, hires)])
