@@ -18,7 +18,6 @@ from studytui.store import (
     imports,
     migrating,
     recorder,
-    shared_log,
 )
 
 
@@ -45,7 +44,7 @@ def repeat_on_resume() -> None:
 
 def repeat_in_game() -> None:
     """A game that is taken up again logs its latest hire or message once more."""
-    _before_a_game(
+    _change_unfinished(
         lambda store, id_: event_log.append_events(store, id_, _latest_choice(store, id_))
     )
 
@@ -59,15 +58,13 @@ def rewind_game() -> None:
         store.db.execute(f"DELETE FROM events WHERE session = ?1 AND seq >= ({advice})", [session])
         event_log.renew_checksum(store, session)
 
-    _before_a_game(rewind)
+    _change_unfinished(rewind)
 
 
 def forget_parts() -> None:
     """A server that starts again forgets which sessions the unfinished parts of visits had."""
-    if Path("participants.db").exists():
-        with database.Store(Path("participants.db")) as store, store.writing() as db:
-            unfinished = "SELECT id FROM sessions WHERE status = 'unfinished'"
-            db.execute(f"UPDATE visit_parts SET session = '' WHERE session IN ({unfinished})")
+    forget = "UPDATE visit_parts SET session = '' WHERE session = ?"
+    _change_unfinished(lambda store, session: store.db.execute(forget, [session]))
 
 
 def migrate_in_steps() -> None:
@@ -129,17 +126,13 @@ def _latest_choice(store: database.Store, session: str) -> list[event_log.Entry]
     return [event_log.Entry(row["type"], row["page"], json.loads(row["data"])) for row in rows]
 
 
-def _before_a_game(change: Callable[[database.Store, str], object]) -> None:
-    """Once a process, in the transaction that first reads the game's log."""
-    catch_up, changed = shared_log.SharedLog._catch_up, set()
-
-    def changing(log: shared_log.SharedLog) -> str:
-        if log._session not in changed:
-            changed.add(log._session)
-            change(log._store, log._session)
-        return catch_up(log)
-
-    shared_log.SharedLog._catch_up = changing
+def _change_unfinished(change: Callable[[database.Store, str], object]) -> None:
+    """Each such session, before the command starts."""
+    if (path := Path("participants.db")).exists():
+        with database.Store(path) as store, store.writing() as db:
+            unfinished = db.execute("SELECT id FROM sessions WHERE status = 'unfinished'")
+            for (session,) in unfinished.fetchall():
+                change(store, session)
 
 
 BUGS = {

@@ -37,11 +37,8 @@ class Links:
     study: str
 
     def for_study(self, pilot: bool, renew: bool = False) -> str:
-        db, own, key = (
-            self.store.db,
-            "study_links WHERE study = ? AND pilot = ?",
-            [self.study, pilot],
-        )
+        db, own = self.store.db, "study_links WHERE study = ? AND pilot = ?"
+        key = [self.study, pilot]
         if renew:
             db.execute(f"DELETE FROM {own}", key)
         if known := db.execute(f"SELECT token FROM {own}", key).fetchone():
