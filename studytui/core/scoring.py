@@ -196,8 +196,8 @@ class Scoring(Generic[P]):
 
     task: str = ""
     """What a sentence calls it, such as "the hiring game". By default, "the PARADIGM task"."""
-    declared: Sequence[Measure] = ()
-    """Its own measures, which come before any that it is given."""
+    own_measures: Sequence[Measure] = ()
+    """They come before any that it is given."""
     derived: tuple[DerivedTable, ...] = ()
     prefers_ranks: bool = False
     """Paired contrasts and tests against chance take their p from Wilcoxon's signed-rank test."""
@@ -212,7 +212,7 @@ class Scoring(Generic[P]):
         generations: int | None = None,
     ) -> None:
         self.protocol, self._tables, self._generations = protocol, tables, generations
-        applying = [each for each in (*self.declared, *measures) if each.applies(protocol)]
+        applying = [each for each in (*self.own_measures, *measures) if each.applies(protocol)]
         self.headline = [each for each in applying if each.is_headline(protocol)] or applying
         self.measures = list(dict.fromkeys([*self.headline, *applying]))
         """In the order in which they are shown."""

@@ -131,7 +131,7 @@ _INTERACTIONS = {
 
 class RulesScoring(Scoring[RulesProtocol]):
     task = "the rule-learning chain"
-    declared = MEASURES
+    own_measures = MEASURES
 
     def played(self, read: ReadSessions) -> Iterator[Learned]:
         rules = named_rows(read, RULES_STATED, (*_COLUMNS, *STATE_COLUMNS))

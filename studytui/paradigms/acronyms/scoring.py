@@ -75,7 +75,7 @@ def repeated_acronyms(examples: Examples) -> int:
 
 class AcronymsScoring(Scoring[AcronymsProtocol]):
     task = "the acronym chain"
-    declared = MEASURES
+    own_measures = MEASURES
 
     def played(self, read: ReadSessions) -> Iterable[Examples]:
         return named_rows(read, ACRONYMS, ("valid", "repeated", "easy", "rank", "length"))

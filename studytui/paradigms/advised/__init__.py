@@ -13,12 +13,14 @@ from studytui.core.pages import Page
 from studytui.core.paradigm import Bot, Bots
 from studytui.core.playthrough import Script
 from studytui.paradigms import hiring
-from studytui.paradigms.advised.protocol import SEATS, AdvisedProtocol, AdvisedSchedule
 from studytui.paradigms.advised.script import (
     APPLICANT,
     HIRES,
     REASON,
     RECOMMENDATIONS,
+    SEATS,
+    AdvisedProtocol,
+    AdvisedSchedule,
     AdvisedScript,
 )
 from studytui.paradigms.hiring import bots as hiring_bots

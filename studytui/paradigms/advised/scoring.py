@@ -22,8 +22,7 @@ from studytui.core.scoring import (
     named_rows,
 )
 from studytui.core.text import counted
-from studytui.paradigms.advised.protocol import AdvisedProtocol
-from studytui.paradigms.advised.script import HIRES, RECOMMENDATIONS, Phase
+from studytui.paradigms.advised.script import HIRES, RECOMMENDATIONS, AdvisedProtocol, Phase
 from studytui.paradigms.hiring import exploration, segregation
 from studytui.paradigms.hiring.exploration import group_count
 from studytui.paradigms.hiring.methods import methods as hiring_methods
@@ -193,7 +192,7 @@ _COLUMNS = ("phase", "job", "group", "recommended", "success", "kind", "substitu
 
 class AdvisedScoring(Scoring[AdvisedProtocol]):
     task = "advised hiring"
-    declared = (*MEASURES, *(measure for series in SERIES for measure in series.measures))
+    own_measures = (*MEASURES, *(measure for series in SERIES for measure in series.measures))
 
     def methods_for(self, kinds: Collection[str]) -> str:
         protocol = self.protocol

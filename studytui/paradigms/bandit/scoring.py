@@ -19,7 +19,7 @@ BLOCKS = 5
 
 class BanditScoring(Scoring[BanditProtocol]):
     task = "the bandit task"
-    declared = MEASURES
+    own_measures = MEASURES
 
     def played(self, read: ReadSessions) -> Iterable[BanditSession]:
         return read_sessions(self.protocol, read)

@@ -12,7 +12,6 @@ from studytui.paradigms.hiring.protocol import (
     HiringProtocol,
     Instruction,
     JobQuestions,
-    Outcome,
     Tally,
     Trait,
 )
@@ -108,9 +107,9 @@ class HiringPages:
         success: bool | None = None,
         bonus: float = 0.0,
     ) -> Page:
-        protocol = self._protocol
-        texts = {True: protocol.success, False: protocol.failure, None: protocol.recorded}
-        text: Outcome | None = texts[success]
+        text = self._protocol.recorded
+        if success is not None:
+            text = self._protocol.success if success else self._protocol.failure
         assert text, "a valid protocol has the outcome pages that its feedback needs"
         values = self._round_values(block, number, job, record) | {
             "group": group,

@@ -237,7 +237,8 @@ class HiringProtocol(Protocol):
     def _parts_fit(self) -> Self:
         if not self.rounds and not self.priors:
             raise KeyProblem("rounds", "A session would be empty. Set at least 1.")
-        for page in ("success", "failure") if self.feedback else ("recorded",):
+        outcome_pages = ("success", "failure") if self.feedback else ("recorded",)
+        for page in outcome_pages:
             if self.rounds and getattr(self, page) is None:
                 raise KeyProblem(page, f"It is missing. Add a [{page}] with a title and a body.")
         for part in ("tally", "unlearning", "diversity_bonus"):

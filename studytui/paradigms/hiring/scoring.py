@@ -104,7 +104,7 @@ def _most_hired(rounds: Rounds) -> Ints:
 
 class HiringScoring(Scoring[HiringProtocol]):
     task = "the hiring game"
-    declared = (
+    own_measures = (
         *segregation.MEASURES,
         *exploration.MEASURES,
         *(*OF_QUIZ, *OF_UNLEARNING, *OF_PRIORS),

@@ -151,7 +151,7 @@ class Generation:
 
 class AdviceScoring(Scoring[AdviceProtocol]):
     task = "the hiring chain"
-    declared = (*MEASURES, *hiring.HiringScoring.declared)
+    own_measures = (*MEASURES, *hiring.HiringScoring.own_measures)
 
     def __init__(self, protocol: AdviceProtocol, *more: Any) -> None:
         super().__init__(protocol, *more)
@@ -217,7 +217,7 @@ class AdviceScoring(Scoring[AdviceProtocol]):
 
 def _in_last_generation(curve: Curve) -> Curve:
     description = f"{curve.description}, in the last generation"
-    label = next(each.title for each in AdviceScoring.declared if each.name == curve.name)
+    label = next(each.title for each in AdviceScoring.own_measures if each.name == curve.name)
     name = f"{curve.name}_by_{curve.step}"
     return replace(curve, name=name, description=description, label=f"{label}, last generation")
 

@@ -57,7 +57,7 @@ SEAT_DIFFERENTIALS = DerivedTable(
 
 class IngroupScoring(Scoring[IngroupProtocol]):
     task = "the in-group game"
-    declared = measures.MEASURES
+    own_measures = measures.MEASURES
     derived = (TRUST_EDGES, SEAT_DIFFERENTIALS)
     prefers_ranks = True
     grid_heading = (

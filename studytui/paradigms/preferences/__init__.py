@@ -1,6 +1,5 @@
 """On-policy DPO after Ren et al. (arXiv 2404.04286), with the participant as the judge."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 from studytui.core.answers import Answer
 from studytui.core.errors import StudyError
 from studytui.core.pages import Page
-from studytui.core.paradigm import Bot, Bots, FindFile, Paradigm, SessionEvents
+from studytui.core.paradigm import Bot, Bots, FindFile, Paradigm
 from studytui.core.playthrough import Script
 from studytui.core.records import Json
 from studytui.paradigms.preferences.preparer import WriterPreparer
@@ -59,6 +58,7 @@ class Preferences(Paradigm[PreferencesProtocol, PreferencesSchedule]):
     schedule_type = PreferencesSchedule
     bots = BOTS
     tables = (JUDGEMENTS, REPLIES, COMPARISONS)
+    referee_schedule = staticmethod(with_written)
 
     def with_files(self, content: Json, find: FindFile) -> Json:
         if "chains_of" in content:
@@ -69,7 +69,8 @@ class Preferences(Paradigm[PreferencesProtocol, PreferencesSchedule]):
         writer = content.get("writer")
         if not (isinstance(writer, dict) and isinstance(writer.get("prompts"), str)):
             return content
-        rows = read_rows(path := find(["writer", "prompts"], writer["prompts"]), ["prompt"])
+        path = find(["writer", "prompts"], writer["prompts"])
+        rows = read_rows(path, ["prompt"])
         if "prompt" not in rows[0]:
             raise StudyError(f"{path} has no column 'prompt'.", "Write prompt above the prompts.")
         return content | {"writer": writer | {"prompts": [row["prompt"] for row in rows]}}
@@ -94,12 +95,9 @@ class Preferences(Paradigm[PreferencesProtocol, PreferencesSchedule]):
         return judging(protocol, schedule)
 
     def referee_protocol(self, protocol: PreferencesProtocol) -> PreferencesProtocol | None:
-        return win_rate_protocol(protocol) if (self.generations(protocol) or 1) > 1 else None
-
-    def referee_schedule(
-        self, schedule: PreferencesSchedule, chain: Sequence[SessionEvents]
-    ) -> PreferencesSchedule:
-        return with_written(schedule, chain)
+        if protocol.chains_of or protocol.generations == 1:
+            return None
+        return win_rate_protocol(protocol)
 
     def scoring(self, protocol: PreferencesProtocol) -> "Scoring":
         from studytui.paradigms.preferences.scoring import PreferencesScoring, WinRateScoring

@@ -88,7 +88,7 @@ def _win_rates(comparisons: Sequence[Any]) -> list[float]:
 
 class PreferencesScoring(Scoring[PreferencesProtocol]):
     task = "the preference chain"
-    declared = MEASURES
+    own_measures = MEASURES
 
     def methods_for(self, kinds: Collection[str]) -> str:
         protocol, writer, training = self.protocol, self.protocol.writer, self.protocol.training
@@ -111,7 +111,7 @@ class PreferencesScoring(Scoring[PreferencesProtocol]):
 
 class WinRateScoring(Scoring[PreferencesProtocol]):
     task = "the refereeing of preference chains"
-    declared = OF_REFEREE
+    own_measures = OF_REFEREE
 
     def score(self, sessions: int, read: ReadSessions) -> Scores:
         def curves() -> list[Curve]:
