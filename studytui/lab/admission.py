@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from random import Random
 
@@ -19,6 +20,7 @@ from studytui.lab.assignment import (
     Condition,
     OpenPlace,
     conditions,
+    has_target,
     is_complete,
     next_place,
     people_wanted,
@@ -41,6 +43,7 @@ from studytui.store.lobby import (
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.people import find_person, pseudonym
 from studytui.store.places import is_full, is_still_open, release_drop_outs
+from studytui.store.played import settings_of_population
 from studytui.store.preparing import check_preparation
 from studytui.store.recorder import LiveSession, Recorder, SessionBusyError
 from studytui.store.sessions import SessionRow, condition_of, read_session
@@ -49,7 +52,7 @@ from studytui.study.analysis_plan import plan_of
 from studytui.study.file import Study, is_study, parse_study
 from studytui.study.lab_settings import Lab
 from studytui.study.parts import MAX_SESSIONS, Part, drawn_order
-from studytui.study.players import PEOPLE, Lineup
+from studytui.study.players import PEOPLE, Lineup, Mix, Player
 from studytui.study.stored_rules import remember_study
 
 JUST_NOW_S = 0.25
@@ -92,16 +95,19 @@ class OpenStudy:
     """The newcomer comes from a recruitment site, which keeps its own count of places."""
     opened: float = field(default_factory=time.monotonic)
 
-    @property
+    @cached_property
     def most_people(self) -> int:
         """In one session."""
         return max(each.lineup.people_in(each.protocol) for each in self.conditions)
 
     def conditions_of(self, part: str) -> list[Condition]:
+        label = self._label(part)
+        return [each for each in self.conditions if each.part == label]
+
+    def _label(self, part: str) -> str:
         """A visit of one part may have begun under another name, and is in the study's first."""
-        if own := [each for each in self.conditions if each.part == part]:
-            return own
-        return self.conditions_of(self.parts[0].label)
+        is_known = any(each.part == part for each in self.conditions)
+        return part if is_known else self.conditions[0].part
 
     def check_parts_of(self, visit: Visit) -> None:
         """Raises if the study file has lost a part that they have yet to begin."""
@@ -145,9 +151,13 @@ class OpenStudy:
         substitutes = [Lineup((lobby.substitute,))] if lobby and lobby.substitute else []
         return [*(condition.lineup for condition in self.conditions), *substitutes]
 
-    def lineup_named(self, population: str) -> Lineup:
+    def lineup_of(self, session: SessionRow, store: Store) -> Lineup:
+        """One with the players that it began with, whatever their population is called now."""
+        settings = settings_of_population(store, session.population)
         lineups = (condition.lineup for condition in self.conditions)
-        return next((each for each in lineups if each.population.name == population), PEOPLE)
+        alike = [each for each in lineups if each.population.settings == settings]
+        named = (each for each in alike if each.population.name == session.population)
+        return next(named, alike[0] if alike else PEOPLE)
 
     def visit_of(self, recruitment_id: str) -> Visit | None:
         return visits.find_visit(self.store, self.lab.name, recruitment_id, self.role)
@@ -213,11 +223,13 @@ class OpenStudy:
             return session
 
     def waiting(self, store: Store, recorder: Recorder, part: str) -> list[Waiting]:
-        own = self.lab.name, self.role, self.conditions_of(part)[0].part
+        present = people_waiting(store, recorder.owner_lock)
+        names = {each.part for each in present}
+        own = {name for name in names if self._label(name) == self._label(part)}
         return [
             each
-            for each in people_waiting(store, recorder.owner_lock)
-            if (each.study, each.role, self.conditions_of(each.part)[0].part) == own
+            for each in present
+            if (each.study, each.role) == (self.lab.name, self.role) and each.part in own
         ]
 
     def try_to_seat(
@@ -260,7 +272,7 @@ class OpenStudy:
                 raise SessionBusyError
             if session.status != UNFINISHED and not self._can_take_back(store, session):
                 return None
-            lineup = self.lineup_named(session.population)
+            lineup = self.lineup_of(session, store)
             return resume_among(recorder, session, lineup, self.interface)
 
     def _can_take_back(self, store: Store, session: SessionRow) -> bool:
@@ -318,19 +330,28 @@ class OpenStudy:
         return found
 
 
-def study_for_people(path: Path) -> Study:
-    """A protocol by itself is open to any number of people, who take all of its seats."""
+def study_for_people(path: Path, partner: Player | None = None) -> Study:
+    """A protocol by itself has a plain consent page, and people in the seats that have no partner.
+
+    Without any `n`, there is room for any number of people.
+    """
     content = read_toml(path)
-    if not is_study(content):
+    if is_study(content):
+        if partner:
+            raise StudyError(
+                "A study's file says who plays with whom, so --bot and --model do not apply.",
+                "Use its [[mixes]].",
+            )
+        study = parse_study(path, content)
+    else:
         protocol = load_protocol(str(path))
-        is_game = paradigm_of(protocol).seats(protocol) > 1
-        content = {
-            "protocols": [path.name],
-            "n": MAX_SESSIONS,
-            "mixes": [{"seats": ["human"]}] if is_game else [],
-            "lab": {"name": protocol.name, "consent": {"body": PLAIN_CONSENT}},
-        }
-    return parse_study(path, content)
+        lab = {"name": protocol.name, "consent": {"body": PLAIN_CONSENT}}
+        study = parse_study(path, {"protocols": [path.name], "lab": lab})
+        seats = (Player(), partner) if partner else (Player(),)
+        if partner or paradigm_of(protocol).seats(protocol) > 1:
+            Lineup(seats).check(protocol)
+            study = study.model_copy(update={"mixes": (Mix(seats=seats),)})
+    return study if has_target(study) else study.model_copy(update={"n": MAX_SESSIONS})
 
 
 def lab_of(study: Study) -> Lab:
@@ -349,9 +370,10 @@ def open_study(
     *,
     interface: str = "terminal",
     pilot: bool = False,
+    partner: Player | None = None,
     notify: Callable[[str], None] = lambda _: None,
 ) -> Iterator[OpenStudy]:
-    study = study_for_people(study_path)
+    study = study_for_people(study_path, partner)
     lab, among = lab_of(study), conditions(study, study_path.parent, study_path)
     for condition in among:
         check_preparation(condition.protocol)

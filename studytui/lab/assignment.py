@@ -106,6 +106,12 @@ def conditions(study: Study, folder: Path, file: Path | None = None) -> list[Con
     return list(found.values())
 
 
+def has_target(study: Study) -> bool:
+    """Whether its file says how many people are wanted."""
+    entries = (entry for part in study.all_parts for entry in part.protocols)
+    return "n" in study.model_fields_set or any(entry.n for entry in entries)
+
+
 OpenPlace = tuple[Condition, PopulationPlaces, Place]
 
 

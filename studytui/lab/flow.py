@@ -281,7 +281,7 @@ class VisitFlow:
         # The first part was begun with the admission, unless they have to wait for it.
         begin = partial(study.begin, self._recorder, visit.id, visit.participant, part)
         if part.position == 1 or study.has_lobby(part.name) or not await self._own(begin):
-            lobby = Lobby(study, self._recorder, self._front_end, visit, self._silent_s)
+            lobby = Lobby(study, self._station, self._front_end, visit, self._silent_s)
             await lobby.wait(try_to_seat)
         self._read_visit()
         return bool(self._part.session)
@@ -305,7 +305,7 @@ class VisitFlow:
         if session:
             await prepare(self._front_end, session)
         if can_go_on and seats and row.status != ORPHANED:
-            lineup = study.lineup_named(row.population)
+            lineup = study.lineup_of(row, store)
             async with present(self._recorder, visit, part):
                 with self._station.game(row.id, lineup, study.lab.lobby) as game:
                     seat = Seat(game, part.seat, self._front_end, read_before, terms.words)

@@ -5,12 +5,14 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from math import inf
 
 from studytui.core.pages import Page
 from studytui.lab import pages
 from studytui.lab.admission import OpenStudy, RollCall, Shortfall
 from studytui.lab.front_end import FrontEnd, View
 from studytui.lab.pay import terms_of
+from studytui.lab.station import Station
 from studytui.store.lobby import arrive, depart, note_waiting, session_of_part
 from studytui.store.recorder import LiveSession, Recorder
 from studytui.store.visits import Visit, VisitPart, add_step
@@ -19,6 +21,8 @@ from studytui.study.lab_settings import LobbySettings
 LOOK_EVERY_S = 0.2
 TRY_EVERY_S = 1.0
 """A place also opens while the lobby stays as it is, as when a chain moves on."""
+TRY_FROM_BEHIND_EVERY_S = 10.0
+"""For someone in the middle of a long queue, whose page stays the same until they move up."""
 
 TryToSeat = Callable[[RollCall | None], Awaitable[LiveSession | Shortfall]]
 
@@ -51,12 +55,13 @@ class Lobby:
     def __init__(
         self,
         study: OpenStudy,
-        recorder: Recorder,
+        station: Station,
         front_end: FrontEnd,
         visit: Visit,
         silent_s: Callable[[], float],
     ) -> None:
-        self._study, self._recorder, self._front_end = study, recorder, front_end
+        self._study, self._front_end = study, front_end
+        self._recorder, self._queues = station.recorder, station.queues
         self._visit, self._silent_s = visit, silent_s
         self._terms = terms_of(visit)
         self._settings = self._terms.lobby or LobbySettings()
@@ -75,26 +80,37 @@ class Lobby:
 
     async def _queue(self, try_to_seat: TryToSeat, began: float) -> None:
         study, visit, recorder = self._study, self._visit, self._recorder
-        call, next_try = None, 0.0
+        call, noted, tried = None, -inf, -inf
         front: list[str] = []
         while session_of_part(study.store, visit.id, visit.part.position) == "":
-            now, front_before = time.monotonic(), front
-            queue = study.waiting(study.store, recorder, visit.part.name)
-            front = [each.visit for each in queue[: study.most_people]]
-            if now >= next_try or (visit.id in front and (call or front != front_before)):
-                # Stored at every try, so that a crash does not set the clock back.
-                heard = time.time() - self._silent_s()
+            now, front_before, queue = time.monotonic(), front, self._look()
+            front, back = queue[: study.most_people], queue[-study.most_people :]
+            may_be_called = visit.id in front and (call or front != front_before)
+            if may_be_called or now >= noted + TRY_EVERY_S:
+                # Stored so that a crash does not set the clock back.
+                heard, noted = time.time() - self._silent_s(), now
                 note = partial(note_waiting, recorder, visit.id, now - began, heard)
                 recorder.commit_queue.write_soon(note)
+            pause_s = TRY_EVERY_S if visit.id in front + back else TRY_FROM_BEHIND_EVERY_S
+            if may_be_called or now >= tried + pause_s:
                 shortfall = await try_to_seat(call)
                 if isinstance(shortfall, LiveSession) or shortfall.hopeless:
                     return
-                call, next_try = shortfall.roll_call, now + TRY_EVERY_S
+                call, tried = shortfall.roll_call, now
                 await self._show(shortfall)
             assert self._leaving
             await asyncio.wait([self._leaving], timeout=LOOK_EVERY_S)
             if self._leaving.done() or time.monotonic() - began >= self._settings.wait_s:
                 return
+
+    def _look(self) -> list[str]:
+        """The visits that wait, in order. All who are at this station share one look."""
+        study, part, now = self._study, self._visit.part.name, time.monotonic()
+        looked, queue = self._queues.get((study.role, part), (-inf, []))
+        if now >= looked + LOOK_EVERY_S / 2:
+            queue = [each.visit for each in study.waiting(study.store, self._recorder, part)]
+            self._queues[study.role, part] = now, queue
+        return queue
 
     async def _show(self, shortfall: Shortfall) -> None:
         terms = self._terms

@@ -12,9 +12,9 @@ from studytui.core.pages import Page
 from studytui.core.playthrough import Playthrough, Script
 from studytui.core.protocol import Protocol
 from studytui.lab.assignment import Condition
-from studytui.lab.pages import choice_of
 from studytui.store.recorder import LiveSession
 from studytui.study.players import Lineup, Player
+from studytui.toolkit.notices import choice_among
 
 ASK_EVERY_S = 5
 PATIENCE_S = 60
@@ -95,7 +95,7 @@ class ModelWatch:
 
 
 def _one_question() -> Script:
-    yield Page(name="ready", answer=choice_of("Are you ready?", "Yes", "No"))
+    yield Page(name="ready", answer=choice_among("Are you ready?", ("Yes", "No")))
     return None
 
 

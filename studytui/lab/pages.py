@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from studytui.core.answers import Choice, Option, Text
+from studytui.core.answers import Text
 from studytui.core.events import SeatLost
 from studytui.core.interface import Interface
 from studytui.core.pages import Page
@@ -13,7 +13,7 @@ from studytui.lab.pay import Payment, flat_pay
 from studytui.store.visits import Ending
 from studytui.study.lab_settings import Lab, LobbySettings
 from studytui.study.words import LabWords, language_named
-from studytui.toolkit.notices import worded_page
+from studytui.toolkit.notices import choice_among, worded_page
 
 LONGEST_TYPED_ID = 60
 
@@ -30,17 +30,17 @@ def id_page(words: LabWords) -> Page:
 def id_check_page(words: LabWords, typed: str, begun: str | None) -> Page:
     """Yes is the second option, so that its key, pressed twice, cannot also give consent."""
     body, wrong = words.id_typed.format(id=typed), words.id_wrong.format()
-    answer = choice_of(words.id_check.format(), wrong, words.id_right.format())
+    answer = choice_among(words.id_check.format(), (wrong, words.id_right.format()))
     if begun:
         time = datetime.fromisoformat(begun).astimezone().strftime("%Y-%m-%d, %H:%M")
         body += f"\n\n{words.id_begun.format(time=time)}"
-        answer = choice_of(words.id_begun_check.format(), wrong, words.id_begun_right.format())
+        answer = choice_among(words.id_begun_check.format(), (wrong, words.id_begun_right.format()))
     return Page(name="id check", title=words.welcome_title.format(), body=body, answer=answer)
 
 
 def consent_page(lab: Lab) -> Page:
     consent = lab.consent
-    answer = choice_of(consent.question, consent.agree, consent.decline)
+    answer = choice_among(consent.question, (consent.agree, consent.decline))
     return Page(
         name="consent",
         title=consent.title,
@@ -72,7 +72,8 @@ def paused_page(words: Interface, way_out: LabWords | None) -> Page:
     if way_out is None:
         return page
     options = way_out.paused_again.format(), way_out.paused_end.format()
-    return page.model_copy(update={"answer": choice_of(way_out.paused_question.format(), *options)})
+    answer = choice_among(way_out.paused_question.format(), options)
+    return page.model_copy(update={"answer": answer})
 
 
 def others_page(words: Interface, seats: Sequence[Kind], lost: Sequence[SeatLost] = ()) -> Page:
@@ -178,7 +179,3 @@ def _pay_lines(lab: Lab, pay: Payment) -> str:
 
     parts = [f"- {line(words.base, pay.base)}", f"- {line(words.bonus, pay.bonus)}"]
     return "\n".join([line(words.total, pay.total), *(parts if pay.bonus else [])])
-
-
-def choice_of(question: str, *names: str) -> Choice:
-    return Choice(question=question, options=tuple(Option(name=name) for name in names))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from studytui.agents.budget import Spending
 from studytui.agents.model_clients import ModelClients, check_new_population
+from studytui.core.population import Role
 from studytui.lab.model_watch import ModelWatch
 from studytui.lab.shared_game import SharedGame
 from studytui.store.database import Store
@@ -24,6 +25,8 @@ class Station:
     models: ModelWatch
     games: dict[str, SharedGame] = field(default_factory=dict)
     """By session, the games in which someone here has a seat."""
+    queues: dict[tuple[Role, str], tuple[float, list[str]]] = field(default_factory=dict)
+    """By role and part, when its lobby was last looked at, and the visits that waited there."""
 
     @contextmanager
     def game(

@@ -11,16 +11,19 @@ from typing import Any, TypeVar
 
 from studytui.core.events import Checked, SeatLost
 from studytui.core.pages import Page
-from studytui.core.playthrough import Playthrough, Script
+from studytui.core.playthrough import Playthrough
 from studytui.core.population import Kind
 from studytui.core.protocol import Protocol
 from studytui.lab import pages
 from studytui.lab.pay import terms_of
 from studytui.store.visits import Ending, StepName, Visit, VisitPart
 from studytui.study.lab_settings import Lab
-from studytui.toolkit.comprehension import run_check
+from studytui.toolkit.comprehension import instruct
 
 T = TypeVar("T")
+
+LAST_QUESTION = "That was the last question."
+"""How a survey closes, unless its file has other words."""
 
 
 @dataclass(frozen=True)
@@ -125,10 +128,13 @@ def _part(terms: Lab, part: VisitPart, has_lobby: bool, is_last: bool) -> VisitS
         if played.seats:
             yield Ask(pages.others_page(words, played.seats, played.lost_seats), "task", part.key)
         if played.closing:
-            # A task's last words would otherwise pass for the end of the visit.
-            goes_on = part.outcome == Ending.COMPLETED and not is_last
-            notice = terms.words.part_done.format() if goes_on else ""
-            yield Ask(played.closing, "closing", part.key, notice)
+            page, notice = played.closing, ""
+            if part.outcome == Ending.COMPLETED and not is_last:
+                # A task's last words would otherwise pass for the end of the visit.
+                notice = terms.words.part_done.format()
+                if page.body == LAST_QUESTION:
+                    page, notice = page.model_copy(update={"body": notice}), ""
+            yield Ask(page, "closing", part.key, notice)
     return part.outcome
 
 
@@ -136,13 +142,7 @@ def _briefing(terms: Lab, part: VisitPart) -> VisitScript[bool]:
     """The instructions and their check before the first lobby. Gives whether they may go on."""
     instructions = pages.lobby_instructions(terms)
     check = terms.lobby.check if terms.lobby else None
-
-    def script() -> Script:
-        for page in instructions:  # noqa: UP028 (a list cannot be sent the answers)
-            yield page
-        return (yield from run_check(check, instructions, {})) if check else None
-
-    briefing = Playthrough(script())
+    briefing = Playthrough(instruct(instructions, check, {}))
     briefing.start()
     while briefing.waiting:
         ((number, step),) = briefing.waiting.items()

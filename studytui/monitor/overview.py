@@ -1,24 +1,43 @@
 """One look at a database that others are writing, and that may not exist yet."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
 
 from studytui.core.errors import StudyError
-from studytui.monitor.lobbies import LobbyCount, count_lobbies
 from studytui.monitor.sessions import (
     STALL_S,
     CellCounts,
     SessionReader,
     WatchedSession,
+    WatchedVisit,
     count_cells,
     open_to_watch,
 )
 from studytui.monitor.targets import Targets
-from studytui.monitor.visits import WatchedVisit
+from studytui.store.database import Store, seconds
+from studytui.store.lobby import people_waiting
+from studytui.store.owner_lock import OwnerLock
 
 READ_TARGETS_EVERY_S = 10
+
+
+@dataclass(frozen=True)
+class LobbyCount:
+    study: str
+    role: str
+    people: int
+    first_arrival: float
+
+
+def count_lobbies(store: Store) -> list[LobbyCount]:
+    """Those that anyone is in. Pilots wait apart."""
+    arrivals = defaultdict(list)
+    for each in people_waiting(store, OwnerLock(store.path)):
+        arrivals[each.study, each.role].append(seconds(each.arrived))
+    return [LobbyCount(*lobby, len(times), min(times)) for lobby, times in sorted(arrivals.items())]
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from operator import attrgetter
+from itertools import groupby, islice
+from operator import attrgetter, itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from studytui.core.events import UNFINISHED, Completed, Failed
 from studytui.core.population import Occupant
-from studytui.monitor.visits import WatchedVisit, read_visits
 from studytui.store.activity import Activity, awaited_players, updated_activity
 from studytui.store.database import Store
 from studytui.store.exclusion_rules import all_people_left_out
 from studytui.store.marks import exclusion_reason, read_marks
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.sessions import SessionRow, all_sessions
+from studytui.store.visits import parts_of_long_visits
 
 LOCK_WAIT_S = 1
 STALL_S = 120
@@ -22,8 +23,43 @@ LOGS_PER_READ = 400
 """A long read would delay the first screen, and let SQLite's write-ahead log grow."""
 
 PLAYING, STALLED, STOPPED = "playing", "stalled", "stopped"
+NOT_BEGUN = "not begun"
 OPEN_STATES = (STALLED, PLAYING, STOPPED)
 _key = attrgetter("protocol_hash", "population", "role")
+
+
+class WatchedPart(NamedTuple):
+    name: str
+    session: str
+    status: str
+
+
+class WatchedVisit(NamedTuple):
+    study: str
+    role: str
+    parts: tuple[WatchedPart, ...]
+    """In the order that its person meets them."""
+
+    @property
+    def standing(self) -> tuple[int, str]:
+        """In words, after a number by which the furthest come last."""
+        for position, part in enumerate(self.parts, start=1):
+            if part.status != Completed.type:
+                where = {NOT_BEGUN: "before", UNFINISHED: "in"}.get(part.status, "ended in")
+                return position, f"{where} part {position}"
+        return len(self.parts) + 1, "did every part"
+
+    def position_of(self, session: str) -> int:
+        return [part.session for part in self.parts].index(session) + 1
+
+
+def read_visits(store: Store) -> list[WatchedVisit]:
+    """Those of several parts."""
+    visits = []
+    for (_, study, role), rows in groupby(parts_of_long_visits(store), itemgetter(0, 1, 2)):
+        parts = (WatchedPart(name, id_, status or NOT_BEGUN) for *_, name, id_, status in rows)
+        visits.append(WatchedVisit(study, role, tuple(parts)))
+    return visits
 
 
 @dataclass(frozen=True, slots=True)

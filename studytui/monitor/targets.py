@@ -6,7 +6,7 @@ from pathlib import Path
 from studytui.catalog import find_file
 from studytui.core.errors import StudyError
 from studytui.core.settings_file import read_toml
-from studytui.lab.assignment import conditions
+from studytui.lab.assignment import conditions, has_target
 from studytui.monitor.sessions import CellCounts
 from studytui.runner.plan import PlannedCell, plan_study
 from studytui.runner.resolving import resolve
@@ -18,10 +18,12 @@ from studytui.study.file import Study, is_study, parse_study
 class Targets:
     def __init__(self, study: Study, folder: Path) -> None:
         """`folder` is where the study's relative paths start."""
-        self._planned = [
-            PlannedCell(each.protocol, each.lineup, range(each.target))
-            for each in (conditions(study, folder) if study.lab else ())
-        ]
+        self._planned: list[PlannedCell] = []
+        if study.lab and has_target(study):
+            self._planned = [
+                PlannedCell(each.protocol, each.lineup, range(each.target))
+                for each in conditions(study, folder)
+            ]
         # The lab's targets cover mixes with a person. With no lab, `run` plans such chains.
         mixes = tuple(
             mix

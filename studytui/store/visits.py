@@ -300,6 +300,17 @@ def part_positions(store: Store) -> dict[tuple[str, str], int]:
     return {(session, person): position for session, person, position in rows}
 
 
+def parts_of_long_visits(store: Store) -> list[tuple[str, str, Role, str, str, str | None]]:
+    """Of visits with several parts, in order: visit, study, role, name, session and its status."""
+    return store.db.execute(
+        "SELECT visit, study, visits.role, name, part.session, status"
+        " FROM visit_parts AS part JOIN visits ON visits.id = visit"
+        " LEFT JOIN sessions ON sessions.id = part.session"
+        " WHERE visit IN (SELECT visit FROM visit_parts WHERE position = 2)"
+        " ORDER BY visit, position"
+    ).fetchall()
+
+
 def recruitment_ids(store: Store) -> dict[str, str]:
     """By pseudonym."""
     return dict(store.db.execute("SELECT participant, recruitment_id FROM people"))

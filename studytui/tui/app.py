@@ -28,8 +28,7 @@ from studytui.lab.front_end import Flow, Instructions
 from studytui.tui.fields import TypedField
 from studytui.tui.held_keys import HeldKeyGuard
 from studytui.tui.lines import plain
-from studytui.tui.page_view import TEXT_WIDTH, InstructionsView, PageView
-from studytui.tui.quit_dialog import QuitDialog
+from studytui.tui.page_view import TEXT_WIDTH, InstructionsView, PageView, QuitDialog
 
 now = time.perf_counter if sys.platform == "win32" else time.monotonic
 """The clock with which Textual stamps a key as it is read from the terminal."""

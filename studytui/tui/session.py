@@ -9,9 +9,9 @@ from studytui.core.engine import Participant, Response, Turn, play_session
 from studytui.core.interface import Interface
 from studytui.core.pages import Page
 from studytui.lab.front_end import Flow, FrontEnd, View
-from studytui.lab.pages import choice_of
 from studytui.lab.task import view_of
 from studytui.store.recorder import LiveSession
+from studytui.toolkit.notices import choice_among
 from studytui.tui.app import PageApp
 
 
@@ -57,9 +57,9 @@ class AppFrontEnd:
     async def wait(self, view: View, leave_label: str) -> None:
         words = view.words
         stay, stop = words.stay_label.format(), words.stop_label.format()
-        leave = view.page.model_copy(update={"answer": choice_of("", leave_label)})
+        leave = view.page.model_copy(update={"answer": choice_among("", [leave_label])})
         # One stray key must not end the visit.
-        sure = Page(name="leave", answer=choice_of(words.quit_question.format(), stay, stop))
+        sure = Page(name="leave", answer=choice_among(words.quit_question.format(), (stay, stop)))
         while True:
             await self.ask(replace(view, page=leave))
             if (await self.ask(replace(view, page=sure))).value == stop:

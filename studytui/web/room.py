@@ -16,8 +16,8 @@ from studytui.store.people import lookup_key, mention_of
 from studytui.store.recorder import SessionBusyError
 from studytui.store.visits import Ending
 from studytui.web.front_end import BrowserFrontEnd
-from studytui.web.guards import Notify
 from studytui.web.served import as_seen_by, links_of
+from studytui.web.server import Notify
 
 CHECK_EVERY_S = 1
 IDLE_S = 20 * 60
