@@ -204,3 +204,18 @@ def test_a_person_waits_for_the_generation_that_a_bot_plays(tmp_path, cli):
         cli("run", study)
         assert admit(site, "P1").generation == 2
         assert is_complete(site.store, site.conditions)
+
+
+def test_a_study_without_n_has_room_for_everyone(tmp_path, cli):
+    with opened(study := write_study(tmp_path, 'protocols = ["secret-a", "secret-b"]')) as site:
+        places = Counter(admit(site, f"P{number}").protocol.name for number in range(6))
+    assert places == {"secret-a": 3, "secret-b": 3}
+    assert "3/" not in cli("monitor", study).out
+
+
+def test_a_population_is_named_after_its_person_in_whatever_seat(tmp_path):
+    write_protocol(tmp_path, "rounds = 3\nunadvised_rounds = 1", "game", "hiring-advised")
+    mixes = 'mixes = [{ seats = ["human", "random"] }, { seats = ["random", "human"] }]'
+    with opened(write_study(tmp_path, f'protocols = ["game.toml"]\n{mixes}')) as site:
+        names = [each.lineup.population.name for each in site.conditions]
+    assert names == ["human among random", "human in seat 2 among random"]

@@ -36,6 +36,7 @@ async def test_someone_who_waits_in_vain_or_leaves_gets_a_code_and_flat_pay(tmp_
 
 async def test_only_people_who_passed_the_check_and_are_still_there_are_seated(tmp_path, sql):
     study = game_study(tmp_path, TWO_AND_BOTS, CHECK)
+    study.write_text(f"n = 1\n{study.read_text('utf-8')}", encoding="utf-8")
     failed = await take_visit(study, "failed", check="Nine")
     assert failed.ending == Ending.SCREENED_OUT and "OUT" in failed.last_text
     assert "check" not in (await take_visit(study, "failed")).names
@@ -93,7 +94,7 @@ def test_untranslated_words_are_named_where_people_wait(tmp_path):
 async def test_someone_whose_predecessor_is_playing_waits_for_their_turn(tmp_path, sql):
     write_protocol(tmp_path, "generations = 2\nrounds = 2", "chain", "hiring-chain")
     study = tmp_path / "study.toml"
-    study.write_text(f'protocols = ["chain.toml"]\n{PAY}', encoding="utf-8")
+    study.write_text(f'protocols = ["chain.toml"]\nn = 1\n{PAY}', encoding="utf-8")
     await take_visit(study, "first", instructions=STOP)
     second = asyncio.create_task(take_visit(study, "second"))
     await until(sql, "SELECT * FROM presence")
@@ -105,7 +106,7 @@ async def test_someone_whose_predecessor_is_playing_waits_for_their_turn(tmp_pat
 
 async def test_nobody_waits_for_a_turn_that_must_follow_a_later_run_of_bots(tmp_path):
     write_protocol(tmp_path, "generations = 3\nrounds = 2", "chain", "hiring-chain")
-    mix = 'mixes = [{ generations = ["human", "random", "human"] }]'
+    mix = 'n = 1\nmixes = [{ generations = ["human", "random", "human"] }]'
     (study := tmp_path / "study.toml").write_text(f'protocols = ["chain.toml"]\n{mix}\n{PAY}')
     await take_visit(study, "first", instructions=STOP)
     second = await take_visit(study, "second", lobby=LEAVE)

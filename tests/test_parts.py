@@ -120,6 +120,13 @@ def test_one_consent_one_debrief_and_a_bonus_summed_over_the_parts(cli):
     assert len(read_export("hiring/demographics")) == 3
 
 
+def test_only_the_last_part_speaks_of_a_last_question(cli):
+    write(part("mood"), part("sleep"))
+    first, last = (page.body for page in visit("P1").pages if page.name == "closing")
+    assert "goes on with the next" in first and "last question" not in first
+    assert "last question" in last
+
+
 def test_a_visit_that_stops_on_any_page_goes_on_there(cli, sql):
     write(part("hire1"), part("mood"), n=20)
     whole = [page.text() for page in visit("P0").pages]

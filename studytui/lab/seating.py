@@ -1,7 +1,7 @@
 """Starts or resumes a person's session, with the other players that it needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from studytui.catalog import find_bots, paradigm_of
@@ -73,6 +73,10 @@ def seat_person(
             f"Say who takes the others: add --bot {next(iter(find_bots(protocol)))}, "
             "or --model NAME. For several people, play a study with [[mixes]].",
         )
+    if options.seat and not (options.lineup.name or paradigm_of(protocol).seats_are_alike):
+        # People in different roles are never one population.
+        named = replace(options.lineup, name=options.lineup.name_in_seat(options.seat))
+        options = replace(options, lineup=named)
     with store.writing():
         if recruitment_id is None:
             stopped = visits.last_to_stop_without_id(recorder, protocol.name)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from studytui.core.events import (
     ORPHANED,
@@ -23,9 +23,11 @@ from studytui.core.population import Role
 from studytui.core.records import Json, to_json
 from studytui.store.database import DatabaseLockedError, Store, new_id, utc_now
 from studytui.store.people import find_person
-from studytui.store.recorder import Recorder
 from studytui.store.replaying import replay_session
 from studytui.store.sessions import SessionRow, lost_seats, read_session
+
+if TYPE_CHECKING:
+    from studytui.store.recorder import Recorder
 
 StepName = Literal[
     "check",
@@ -327,7 +329,7 @@ def session_of(store: Store, participant: str, protocol_name: str, role: Role) -
     return read_session(store, row[0]) if row else None
 
 
-def last_to_stop_without_id(recorder: Recorder, protocol_name: str) -> str | None:
+def last_to_stop_without_id(recorder: "Recorder", protocol_name: str) -> str | None:
     """The pseudonym of the latest person with no ID whose unfinished session is open nowhere."""
     rows = recorder.store.db.execute(
         "SELECT participant, owner FROM sessions JOIN people USING (participant)"
