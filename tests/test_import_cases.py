@@ -264,6 +264,11 @@ def test_nor_is_a_row_of_other_statistics(load, rows, said):
     assert not Path("participants.db").exists()
 
 
+def test_nor_is_a_file_of_means(load):
+    refused = load("Mean.csv", "--id-from-name", protocol="tea.toml", text="tea\n3\n")
+    assert "Mean.csv looks like a file of totals" in refused.err
+
+
 def test_nor_one_among_rows_without_ids(load):
     text = "age,tea\n31,4\n40,2\nM,3\nSD,1\n"
     refused = load("a.csv", "--map", "participant=", protocol="tea.toml", text=text)

@@ -40,6 +40,7 @@ from studytui.importing.values import (
 )
 from studytui.sheets.formats import NumberedRow, code_of
 from studytui.sheets.tables import Table, data_rows, refuse_statistics
+from studytui.sheets.tools import TOTAL_WORD
 from studytui.store.people import checked_id
 
 FASTEST_MEDIAN_MS = 50
@@ -76,14 +77,15 @@ class Source:
             return False
         wanted = self._least_given
         for name, reader in self._needed.items():
-            if reader.is_given(cells.get(name, "")) and not (wanted := wanted - 1):
+            wanted -= reader.is_given(cells.get(name, ""))
+            if not wanted:
                 return True
         return False
 
     def lacks_choice(self, cells: dict[str, str]) -> bool:
-        return self._choice is not None and not self._choice.is_given(
-            cells[self._choice.column.name]
-        )
+        if self._choice is None:
+            return False
+        return not self._choice.is_given(cells[self._choice.column.name])
 
 
 class Row(NamedTuple):
@@ -118,6 +120,7 @@ def long_records(table: Table, tasks: Tasks, notes: Notes) -> Iterator[Record]:
     sources = {task: Source(table, task, options) for task in tasks.given}
     layout = HeaderMatch(table, tasks.names).layout()
     protocol_in = _name_reader(PROTOCOL, layout, options)
+    without_protocol: list[tuple[Row, list[str]]] = []
 
     def sources_of(row: Row, cells: list[str]) -> Iterable[Source]:
         if PROTOCOL not in layout.session:
@@ -135,7 +138,6 @@ def long_records(table: Table, tasks: Tasks, notes: Notes) -> Iterator[Record]:
             sources[task] = Source(table, task, options)
         return [sources[task]]
 
-    without_protocol: list[tuple[Row, list[str]]] = []
     labels: dict[int, dict[int, str]] = {at: {} for at in layout.label_columns}
     has_rounds = False
     for row, cells in _rows(table, layout, options, notes):
@@ -170,6 +172,8 @@ def _rows(
             "--keep names the participants' IDs, which are never exported.", "Leave it out."
         )
     id_in_name = options.id_in(table.sheet.path) if options.ids_are_in_names else ""
+    if TOTAL_WORD.fullmatch(id_in_name):
+        raise StudyError(f"{table.sheet.path} looks like a file of totals.", "Leave it out.")
     population_in = _name_reader(POPULATION, layout, options)
     is_wanted = _row_filter(table, options)
     rows = data_rows(table, id_at, partial(notes.add_row, table))
