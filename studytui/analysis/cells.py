@@ -194,6 +194,11 @@ class Cell:
         return kinds_of(self.kind, self.settings)
 
     @property
+    def is_filled_in(self) -> bool:
+        """Its protocol takes numbers from earlier results, so it never is the planned version."""
+        return bool(paradigm_of(self.stored.protocol).prerequisite(self.stored.protocol))
+
+    @property
     def is_of_people(self) -> bool:
         """Of people alone, so that other populations can be set against it."""
         return self.kinds == {"human"}

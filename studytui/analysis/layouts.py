@@ -20,7 +20,6 @@ from studytui.analysis.comparison import (
 from studytui.analysis.differences import Difference
 from studytui.analysis.selection import Selection, grouped
 from studytui.analysis.statistics import Term
-from studytui.catalog import paradigm_of
 from studytui.core.population import Kind
 from studytui.core.records import content_hash
 from studytui.core.scoring import Measure
@@ -184,12 +183,9 @@ def _cells_in(design: Design, cells: Sequence[Cell]) -> dict[Cell, Levels]:
     by_name = grouped(cells, lambda cell: cell.stored.protocol.name)
     found: dict[Cell, Levels] = {}
     for planned in design.cells:
-        for cell in by_name.get(planned.protocol, ()):
-            protocol = cell.stored.protocol
-            # A protocol that takes numbers from earlier results is stored with them filled in.
-            filled_in = paradigm_of(protocol).prerequisite(protocol)
-            if cell.stored.has_version(planned.fingerprint) or (
-                filled_in and len(by_name[planned.protocol]) == 1
-            ):
+        versions = by_name.get(planned.protocol, [])
+        for cell in versions:
+            is_stand_in = cell.is_filled_in and len(versions) == 1
+            if is_stand_in or cell.stored.has_version(planned.fingerprint):
                 found[cell] = {POPULATION: cell.population, **planned.levels}
     return found

@@ -12,7 +12,6 @@ from studytui.analysis.comparison import Comparison
 from studytui.analysis.progress import Progress
 from studytui.analysis.selection import Selection, grouped
 from studytui.analysis.statistics import ALPHA, holm
-from studytui.catalog import paradigm_of
 from studytui.core.protocol import Protocol
 from studytui.core.text import counted
 from studytui.store.database import Store, utc_now
@@ -98,8 +97,7 @@ def cell_of(protocol: Protocol, side: Side, cells: Sequence[Cell]) -> tuple[Cell
         used = "only the planned one is tested" if planned else "none is the planned one"
         note = f"{names[0]} played several versions of {protocol.name}, and {used}."
         return next(iter(planned), None), note
-    # A protocol that takes numbers from earlier results is stored with them filled in.
-    if planned or paradigm_of(protocol).prerequisite(protocol):
+    if planned or versions[0].is_filled_in:
         return versions[0], ""
     return versions[0], f"{names[0]} played another version of {protocol.name} than was planned."
 

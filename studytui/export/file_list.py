@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from studytui.core.protocol import Protocol
 from studytui.core.tables import Column
-from studytui.export import comparisons, likelihoods, log_files, results
+from studytui.export import comparisons, likelihoods, log_files, participants, results
 from studytui.export.files import TableRows, unless_empty
 from studytui.export.rows import File, Source, files_in
 from studytui.export.stretches import LogRows
 from studytui.export.task_files import TaskFiles
 
 EVERYWHERE = [*files_in(results, comparisons, likelihoods, log_files), log_files.EVENTS]
+ACROSS_TASKS = files_in(participants)
 CODEBOOK = "codebook.csv"
 
 
@@ -27,10 +28,27 @@ def declared_files(protocols: Iterable[Protocol]) -> list[File]:
     return [*own, *shared]
 
 
-def filled_files(source: Source) -> dict[File, TableRows]:
-    """Those that have rows. Large ones are read only as they are written."""
+def exported_tables(source: Source) -> dict[File, TableRows]:
+    """A paradigm's files that have rows, and last their codebook."""
+    return _with_codebook(filled_files(source), CODEBOOK, source)
+
+
+def tables_across_tasks(source: Source) -> dict[File, TableRows]:
+    tables = filled_files(source, [participants.participants_file(source), *ACROSS_TASKS])
+    return _with_codebook(tables, f"participants_{CODEBOOK}", source)
+
+
+def _with_codebook(
+    tables: dict[File, TableRows], name: str, source: Source
+) -> dict[File, TableRows]:
+    codebook = codebook_of(tables, name)
+    return tables | {codebook: codebook.rows(source)}
+
+
+def filled_files(source: Source, files: Sequence[File] = ()) -> dict[File, TableRows]:
+    """Those that have rows, by default of its paradigm. Large ones are read as they are written."""
     filled: dict[File, TableRows] = {}
-    for file in declared_files(source.protocols.values()):
+    for file in files or declared_files(source.protocols.values()):
         rows = file.rows(source)
         if not (begun := unless_empty(rows)):
             continue

@@ -7,7 +7,8 @@ from typing import Annotated, Self
 from studytui.analysis.cells import Cell
 from studytui.analysis.comparison import POPULATION
 from studytui.analysis.correlations import correlations_across_parts
-from studytui.analysis.published import TaskProfile, profile_of
+from studytui.analysis.published import profile_of
+from studytui.analysis.results import ParadigmResults
 from studytui.analysis.selection import grouped
 from studytui.analysis.units import participant_of
 from studytui.core.events import WITHDRAWN
@@ -75,8 +76,8 @@ class AcrossParts(Result):
     main: Annotated[bool, "1 if each is the main measure of its part"]
 
     @classmethod
-    def of(cls, cells: Sequence[Cell]) -> Iterator[Self]:
-        for each in correlations_across_parts(cells):
+    def rows(cls, source: Source) -> Iterator[Self]:
+        for each in correlations_across_parts([c for own in source.study for c in own.cells]):
             a, b = each.a, each.b
             yield cls.taken_from(
                 each,
@@ -108,8 +109,8 @@ class BesidePublished(Result):
     published_source: Annotated[str, "Where it comes from"]
 
     @classmethod
-    def of(cls, profile: Sequence[TaskProfile]) -> Iterator[Self]:
-        for row in profile:
+    def rows(cls, source: Source) -> Iterator[Self]:
+        for row in profile_of(source.study):
             effect = row.figure if isinstance(row.figure, Effect) else None
             for each in row.standings.values():
                 yield cls.taken_from(
@@ -130,7 +131,7 @@ class BesidePublished(Result):
 
 @dataclass(frozen=True)
 class _Played:
-    source: Source
+    results: ParadigmResults
     cell: Cell
     session: SessionRow
     participant: str
@@ -138,26 +139,11 @@ class _Played:
     """Its position among the cell's scores, if it counts."""
 
 
-def files_across_tasks(sources: Sequence[Source]) -> list[File]:
-    """Their rows are made already. Call inside the snapshot of the results."""
-    files, purpose = [_participants(sources)], sources[0].purpose
-    correlations = AcrossParts.of([cell for source in sources for cell in source.cells])
-    profile = BesidePublished.of(profile_of([source.results for source in sources]))
-    for found in (list(correlations), list(profile)):
-        if found:
-            files.append(_filled(found, purpose))
-    return files
-
-
-def _filled(results: Sequence[Result], purpose: str) -> File:
-    rows = [[*vars(each).values(), purpose] for each in results]
-    return replace(results[0].as_file(), rows=lambda _: rows)
-
-
-def _participants(sources: Sequence[Source]) -> File:
-    store = sources[0].store
+def participants_file(source: Source) -> File:
+    """Its columns depend on its rows, so those are made at once."""
+    store = source.store
     answers, positions = demographics_by_person(store), part_positions(store)
-    everyone = grouped(_all_played(sources), _identity).values()
+    everyone = grouped(_all_played(source), _identity).values()
     names = _part_names(everyone)
     columns = {name: dict[str, Column]() for name in ("", *names.values(), "about")}
     rows: list[dict[str, object]] = []
@@ -186,17 +172,17 @@ def _participants(sources: Sequence[Source]) -> File:
             for column, value in _of_part(each, positions.get((session.id, each.participant))):
                 add(names[each.cell], column, value)
             for question, answer in answers.get(session.id, {}).get(each.participant, ()):
-                shown = each.source.privacy.answer(session.id, question, answer)
+                shown = source.privacy.answer(session.id, question, answer)
                 column = Column(question, "text", "Their answer, as in demographics.csv")
                 add("about", column, shown and as_number(shown))
     header = [column for group in columns.values() for column in group.values()]
-    table = [[*(row.get(column.name) for column in header), sources[0].purpose] for row in rows]
+    table = [[*(row.get(column.name) for column in header), source.purpose] for row in rows]
     return replace(PARTICIPANTS, columns=(*header, PURPOSE), rows=lambda _: table)
 
 
-def _all_played(sources: Sequence[Source]) -> Iterator[_Played]:
-    for source in sources:
-        for cell in source.cells:
+def _all_played(source: Source) -> Iterator[_Played]:
+    for results in source.study:
+        for cell in results.cells:
             scored = {cell.completed[at].id: at for at in cell.scored.tolist()}
             for session in cell.sessions:
                 people = [session.participant]
@@ -205,7 +191,7 @@ def _all_played(sources: Sequence[Source]) -> Iterator[_Played]:
                     people = [each.participant for each in seats if each.kind == "human"]
                 for who in people:
                     if WITHDRAWN not in (who, session.status):
-                        yield _Played(source, cell, session, who, scored.get(session.id))
+                        yield _Played(results, cell, session, who, scored.get(session.id))
 
 
 def _identity(played: _Played) -> object:
@@ -220,7 +206,7 @@ def _part_names(everyone: Iterable[Sequence[_Played]]) -> dict[Cell, str]:
     cells, repeated = dict[Cell, str](), set[str]()
     for own in everyone:
         for each in own:
-            cells[each.cell] = each.cell.part or each.source.results.paradigm
+            cells[each.cell] = each.cell.part or each.results.paradigm
         for name, alike in grouped(own, lambda each: cells[each.cell]).items():
             if len({each.cell.protocol for each in alike}) > 1:
                 repeated.add(name)
@@ -232,7 +218,7 @@ def _of_part(played: _Played, position: int | None) -> Iterator[tuple[Column, ob
     about = session.id, position, cell.protocol, session.status, cell.exclusions.get(session.id)
     yield from zip(_OF_EACH_PART, about, strict=True)
     taken = {column.name for column in _OF_EACH_PART}
-    for layout in played.source.results.layouts:
+    for layout in played.results.layouts:
         for factor, level in layout.levels.get(cell, {}).items():
             if factor not in (POPULATION, PROTOCOL):
                 name = f"{factor}.level" if factor in taken else factor

@@ -7,8 +7,8 @@ from dataclasses import replace
 from studytui.analysis.selection import grouped
 from studytui.catalog import built_in_protocols, load_protocol
 from studytui.core.tables import Column
-from studytui.export.file_list import EVERYWHERE, codebook_of, declared_files
-from studytui.export.participants import PARTICIPANTS, AcrossParts, BesidePublished
+from studytui.export.file_list import ACROSS_TASKS, EVERYWHERE, codebook_of, declared_files
+from studytui.export.participants import PARTICIPANTS
 from studytui.export.rows import About, File
 
 _OPENING = """\
@@ -53,7 +53,7 @@ def columns_page() -> str:
 
     sections = [_OPENING, _table((*_OF_SESSION, *shared)), "## Files of every task\n"]
     sections += [_section(f, shared) for f in (*in_most.values(), *EVERYWHERE, codebook_of([]))]
-    across = (PARTICIPANTS, AcrossParts.as_file(), BesidePublished.as_file())
+    across = (PARTICIPANTS, *ACROSS_TASKS)
     sections += ["## Files across tasks\n", *(_section(file, shared) for file in across)]
     sections.append("## Each task's own files\n")
     for task, files in tasks.items():

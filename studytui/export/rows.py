@@ -41,6 +41,8 @@ class Source:
     progress: Progress = silent
     undated: bool = False
     """It does not say when people took part, which a recruitment site's records could match."""
+    study: Sequence[ParadigmResults] = ()
+    """Every paradigm's results, for the files across tasks."""
 
     @property
     def cells(self) -> Sequence[Cell]:

@@ -12,18 +12,20 @@ from studytui.catalog import paradigm_names
 from studytui.core.errors import StudyError
 from studytui.core.protocol import STORED_AS_CHAINS
 from studytui.core.text import counted
-from studytui.export.file_list import CODEBOOK, codebook_of, filled_files
-from studytui.export.files import STANDARD, WORKSPACE, Dialect, TableRows, replacing
+from studytui.export.file_list import (
+    ACROSS_TASKS,
+    CODEBOOK,
+    exported_tables,
+    tables_across_tasks,
+)
+from studytui.export.files import STANDARD, WORKSPACE, Dialect, replacing
 from studytui.export.participants import (
     PARTICIPANTS,
-    AcrossParts,
-    BesidePublished,
-    files_across_tasks,
 )
 from studytui.export.privacy import Privacy
 from studytui.export.psych_101 import write_transcripts
 from studytui.export.psych_ds import write_psych_ds
-from studytui.export.rows import File, Source
+from studytui.export.rows import Source
 from studytui.export.stretches import write_tables
 from studytui.store.copies import copy_under_way, note_copy
 from studytui.store.database import Store
@@ -113,26 +115,28 @@ def write_export(
 ) -> list[Path]:
     """Write a folder of CSV files for each paradigm that has sessions, and return the files."""
     with store.snapshot():
-        tables, outdated, privacy = {}, [], Privacy(store)
-        sources = [Source(store, r, privacy, progress) for r in analyse(store, selection, progress)]
-        for source in sources:
-            folder = source.results.paradigm
+        if not (study := analyse(store, selection, progress)):
+            return []
+        _spare_own_list(out / PARTICIPANTS.name)
+        tables, outdated, privacy = {}, [file.name for file in ACROSS_TASKS], Privacy(store)
+        for results in study:
+            source, folder = (
+                Source(store, results, privacy, progress, study=study),
+                results.paradigm,
+            )
             outdated += [f"{folder}/{name}" for name in _exported_earlier(out, folder)]
             if folder in STORED_AS_CHAINS.values():
                 # An export under the stored name may hold someone who has since withdrawn.
                 outdated += [f"chains/{name}" for name in _exported_earlier(out, "chains")]
-            for file, rows in exported_tables(source).items():
-                tables[f"{folder}/{file.name}"] = file, rows
-        if sources:
-            _spare_own_list(out / PARTICIPANTS.name)
-            outdated += [AcrossParts.file, BesidePublished.file]
-            across = files_across_tasks(sources)
-            across.append(codebook_of(across, f"participants_{CODEBOOK}"))
-            tables |= {file.name: (file, file.rows(sources[0])) for file in across}
-            # As one, so that no paradigm's new files stand beside another's old ones.
-            lock = out / ".export.lock"
-            with replacing(out, list(tables), outdated=outdated, lock=lock) as workspace:
-                write_tables(sources[0], {workspace / n: tables[n] for n in tables}, dialect)
+            tables |= {
+                f"{folder}/{f.name}": (f, rows) for f, rows in exported_tables(source).items()
+            }
+        tables |= {f.name: (f, rows) for f, rows in tables_across_tasks(source).items()}
+        # As one, so that no paradigm's new files stand beside another's old ones.
+        with replacing(
+            out, list(tables), outdated=outdated, lock=out / ".export.lock"
+        ) as workspace:
+            write_tables(source, {workspace / name: tables[name] for name in tables}, dialect)
     return [out / name for name in tables]
 
 
@@ -143,13 +147,6 @@ def _spare_own_list(path: Path) -> None:
             f"{path} is not from an export, and would be replaced.",
             "Move it, or name another folder with --out.",
         )
-
-
-def exported_tables(source: Source) -> dict[File, TableRows]:
-    """The files that have rows, and last their codebook."""
-    tables = filled_files(source)
-    codebook = codebook_of(tables)
-    return tables | {codebook: codebook.rows(source)}
 
 
 def _exported_earlier(out: Path, folder: str) -> set[str]:
