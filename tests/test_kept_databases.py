@@ -32,6 +32,7 @@ NOT_STORED_OR_SCORED = {
     *("effects.csv", "population_gaps.csv", "variants.csv", "hypotheses.csv"),
     "participants_codebook.csv",
 }
+BOUNDS = {"-1", "0", "1", "100"}
 FOLDERS_NOW = {"chains": ["acre", "acronyms", "hiring-chain"]}
 
 
@@ -51,6 +52,12 @@ def same_value(old, new):
         return old == new or math.isclose(float(old), float(new), rel_tol=1e-7, abs_tol=1e-10)
     except (TypeError, ValueError):
         return False
+
+
+def ends_at_its_bound(column, old, new):
+    """A kept export's interval may run past what its measure can be, as a share's past 1."""
+    way = {"low": 1, "high": -1}.get(column.rpartition("_")[2])
+    return bool(way and old) and new in BOUNDS and way * float(old) < way * float(new)
 
 
 def rows_of(data):
@@ -106,7 +113,11 @@ def test_it_exports_the_same_stored_values_and_scores(number, cli, tmp_path):
             new = iter(new)  # so that the order counts too
         for row in old:
             assert any(
-                all(same_value(value, each.get(column, "")) for column, value in row.items())
+                all(
+                    same_value(value, each.get(column, ""))
+                    or ends_at_its_bound(column, value, each.get(column))
+                    for column, value in row.items()
+                )
                 for each in new
             ), (name, row)
 
