@@ -32,7 +32,7 @@ NOT_STORED_OR_SCORED = {
     *("effects.csv", "population_gaps.csv", "variants.csv", "hypotheses.csv"),
     "participants_codebook.csv",
 }
-BOUNDS = {"-1", "0", "1", "100"}
+BOUNDS = {"-2", "-1", "0", "1", "5", "100"}
 FOLDERS_NOW = {"chains": ["acre", "acronyms", "hiring-chain"]}
 
 
