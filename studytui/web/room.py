@@ -3,6 +3,7 @@
 import asyncio
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +18,8 @@ from studytui.store.recorder import SessionBusyError
 from studytui.store.visits import Ending
 from studytui.web.front_end import BrowserFrontEnd
 from studytui.web.served import as_seen_by, links_of
-from studytui.web.server import Notify
+
+Notify = Callable[[str], None]
 
 CHECK_EVERY_S = 1
 IDLE_S = 20 * 60

@@ -22,16 +22,13 @@ from studytui.web.address import Address
 from studytui.web.forms import Posted, answer_in
 from studytui.web.joining import Joining
 from studytui.web.pages import STATIC, WebPages
-from studytui.web.room import Room
+from studytui.web.room import Notify, Room
 from studytui.web.visiting import Visiting
 
 LARGEST_FORM_BYTES = 1_000_000
 BACKLOG = 1024
 KEEP_ALIVE_S = 75
 MOST_OPEN_FILES = 10_240
-
-
-Notify = Callable[[str], None]
 
 _POLICY = (
     "default-src 'none'",
