@@ -18,7 +18,6 @@ from studytui.paradigms.survey.protocol import SurveyProtocol
 from studytui.paradigms.survey.questionnaire import MAX_PAGES, MAX_STIMULI
 from studytui.paradigms.survey.schedule import SurveySchedule, draw_schedule
 from studytui.paradigms.survey.script import ANSWERS, PROFILES, SurveyScript
-from studytui.sheets.rows import read_rows
 from studytui.toolkit.bots import RandomBot, number_at, option_names
 
 if TYPE_CHECKING:
@@ -73,6 +72,8 @@ class Survey(Paradigm[SurveyProtocol, SurveySchedule]):
                 pages[index] = page | {"stimuli": list(map(_without_exponents, name))}
             if not isinstance(name, str):
                 continue
+            from studytui.sheets.rows import read_rows  # Most surveys need not wait for it.
+
             placeholders = re.findall(r"\{([^{}]*)\}", str(page).casefold())
             path = find(["pages", index, "stimuli"], name)
             stimuli = read_rows(path, placeholders, most_rows=MAX_STIMULI, most_bytes=MAX_BYTES)
