@@ -63,7 +63,7 @@ def with_people(folder: Path, n: int) -> Commands:
         async with people_at(links_to(link, n)) as people:
             await play_all(people)
 
-    with serving(study := write_study(folder, n=n)) as server:
+    with serving(study := write_study(folder, "rounds = 40", n)) as server:
         asyncio.run(take_part(server.link))
     hires = 'SELECT session, round, job, "group", success FROM decisions'
     with (folder / "hires.csv").open("w", newline="", encoding="utf-8") as file:
