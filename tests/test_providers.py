@@ -72,6 +72,12 @@ def test_a_key_of_ones_own_goes_where_it_is_named_and_the_default_server_gets_th
     assert access_to(Model(model="m")).key == "in-OPENAI_API_KEY"
 
 
+@pytest.fixture
+def remote(monkeypatch):
+    """The mock servers count as another computer's."""
+    monkeypatch.setattr("studytui.agents.api_key._is_this_computer", lambda _: False)
+
+
 @pytest.mark.parametrize("variable", ["GITHUB_TOKEN", "LAB_API_KEY", "OPENAI_API_KEY"])
 @pytest.mark.parametrize(
     "players",
@@ -82,7 +88,7 @@ def test_a_key_of_ones_own_goes_where_it_is_named_and_the_default_server_gets_th
     ],
 )
 def test_a_study_file_cannot_send_a_secret_to_its_own_address(
-    cli, monkeypatch, tmp_path, variable, players
+    cli, monkeypatch, tmp_path, remote, variable, players
 ):
     write_protocol(tmp_path)
     monkeypatch.setenv(variable, "a-secret")
@@ -92,11 +98,14 @@ def test_a_study_file_cannot_send_a_secret_to_its_own_address(
         (tmp_path / "sent.toml").write_text(players.replace("MODEL", model))
         refused = cli("run", "sent.toml")
     assert (refused.status, theirs.requests) == (1, [])
-    assert f"setting {variable}_URL to {theirs.url}" in " ".join(refused.err.split())
+    said = "is not sent" if variable == "OPENAI_API_KEY" else f"setting {variable}_URL"
+    assert f"{said} to {theirs.url}" in " ".join(refused.err.split())
 
 
-@pytest.mark.parametrize("how", ["flag", "variable", "default server"])
-def test_the_user_can_allow_a_studys_key(cli, server, monkeypatch, tmp_path, how):
+@pytest.mark.parametrize("how", ["flag", "variable", "default server", "own computer"])
+def test_the_user_can_allow_a_studys_key(cli, server, monkeypatch, tmp_path, request, how):
+    if how != "own computer":
+        request.getfixturevalue("remote")
     write_protocol(tmp_path)
     variable = "OPENAI_API_KEY" if how == "default server" else "LAB_API_KEY"
     monkeypatch.setenv(variable, "labs-own")

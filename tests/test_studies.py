@@ -27,7 +27,6 @@ def test_a_study_crosses_protocols_models_and_settings(cli, study, server, sql, 
     monkeypatch.setenv("OPENAI_API_KEY", "first-key")
     monkeypatch.setenv("OTHER_KEY", "second-key")
     with MockServer() as other:
-        monkeypatch.setenv("OTHER_KEY_URL", other.url)
         path = study(f"""
             bots = ["ucb"]
             models = [

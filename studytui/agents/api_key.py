@@ -44,7 +44,7 @@ class Access:
 def access_to(model: Model) -> Access:
     """A study may come from anyone, so an address in it earns no key but its own provider's.
 
-    Only the user can send another: by naming it, or by setting NAME_URL to where it may go.
+    Only the user can send another off this computer: by naming it, or by setting NAME_URL.
     """
     url, maker = address_of(model), PROVIDERS[package_of(model)]
     provider = provider_at(url)
@@ -57,26 +57,33 @@ def access_to(model: Model) -> Access:
     key_env = named or provider.key_env
     if is_default and not named and not _is_set(key_env) and _is_set(maker.key_env):
         key_env = maker.key_env
-    owner = next((each for each in PROVIDERS.values() if key_env and each.key_env == key_env), None)
-    if owner and owner is not provider and not is_default and not _is_this_computer(url):
-        raise StudyError(
-            f"{key_env} holds your key for {owner.name}, so it is not sent to {url}.",
-            "If you trust that server, put the key that it should get in a variable of another "
-            "name, such as LAB_API_KEY, and name that one with --key-env (in a study: key_env).",
-        )
-    is_its_own = key_env == provider.key_env or (is_default and key_env == maker.key_env)
-    if not (model.key_env or is_its_own or os.environ.get(f"{key_env}_URL", "").rstrip("/") == url):
-        raise StudyError(
-            f"The study asks to send what is in your variable {key_env} to {url}.",
-            f"If that is your key for this server, allow it by setting {key_env}_URL to {url}. "
-            "Otherwise take key_env out of the study.",
-        )
+    if not _is_this_computer(url):
+        _refuse_others_key(model, key_env, is_default)
     key = _read_key(key_env) if key_env else ""
     secrets = frozenset({key, *_secrets_in_headers(package_of(model))})
     place = f"a variable that you name with --key-env ({maker.key_env} is not sent to this server)"
     if is_default and maker.key_env:
         place = maker.key_env
     return Access(key_env or place, key, is_default or provider is maker, secrets)
+
+
+def _refuse_others_key(model: Model, key_env: str | None, is_default: bool) -> None:
+    url, maker = address_of(model), PROVIDERS[package_of(model)]
+    if key_env == provider_at(url).key_env or (is_default and key_env == maker.key_env):
+        return
+    owner = next((each for each in PROVIDERS.values() if each.key_env == key_env), None)
+    if owner and not is_default:
+        raise StudyError(
+            f"{key_env} holds your key for {owner.name}, so it is not sent to {url}.",
+            "If you trust that server, put the key that it should get in a variable of another "
+            "name, such as LAB_API_KEY, and name that one with --key-env.",
+        )
+    if not model.key_env and os.environ.get(f"{key_env}_URL", "").rstrip("/") != url:
+        raise StudyError(
+            f"The study asks to send what is in your variable {key_env} to {url}.",
+            f"If that is your key for this server, allow it by setting {key_env}_URL to {url}. "
+            "Otherwise take key_env out of the study.",
+        )
 
 
 def _is_set(variable: str | None) -> bool:
