@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from math import ceil
 from multiprocessing import get_context
 from pathlib import Path
@@ -248,7 +249,7 @@ async def run_series(series: Series, root: Path) -> Counter[str]:
                         # A disk may also be full before the command starts.
                         at_once = series.fault == "full" and not total["faults"]
                         total.update(found := await attempt(scenario, fault, at_once))
-                        if not found["faults"]:
+                        if not found["faults"] or (series.plant and series.is_as_expected(total)):
                             break
                     else:
                         if scenario.goes_on:
@@ -289,6 +290,8 @@ def main() -> None:
         names = WRITERS | OTHERS if asked.fault == "ctrl-c" else WRITERS
         fault, cases = asked.fault, [(None, name, []) for name in names]
     cases = [case for case in cases if case[1] in (asked.only or [case[1]])]
+    if any(name == "train" for _, name, _ in cases) and not find_spec("torch"):
+        sys.exit("`train` needs the extra `local`. Install it, or name the others with --only.")
     each = asked.each or (MOST_FOR_A_PLANT if asked.fault == "planted" else 4)
     if asked.kills:
         each = ceil(asked.kills / len(cases))

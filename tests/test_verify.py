@@ -1,5 +1,7 @@
 import shutil
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -59,6 +61,8 @@ def test_workers_find_the_same_faults_in_the_same_order(cli, sql, tmp_path, requ
     assert alone.out.count("event 3 is missing") == 3
 
     request.getfixturevalue("many_cores")
+    monkeypatch.setitem(sys.modules, "__main__", script := ModuleType("__main__"))
+    script.__file__ = str(tmp_path / "random.py")
     # Only a worker, which is a fresh process, can still replay.
     monkeypatch.delattr("studytui.store.verifying.replay_session")
     assert cli("verify") == alone

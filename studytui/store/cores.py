@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from multiprocessing import get_context, parent_process
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, TypeVar
 
 # A worker loads this module before it ignores Ctrl-C, so the module must load quickly.
@@ -45,7 +46,7 @@ def on_all_cores(
     with ExitStack() as stack:
         if workers > 1 and store.is_shared:
             # Where no process can be started, or one is killed, this one does the work.
-            with suppress(OSError, BrokenExecutor), _safe_path():
+            with suppress(OSError, BrokenExecutor), _no_code_of_the_user():
                 spawn = get_context("spawn")
                 pool = ProcessPoolExecutor(workers, spawn, _become_worker, gc.get_threshold()[:1])
                 stack.callback(pool.shutdown, cancel_futures=True)
@@ -62,14 +63,14 @@ def _cores() -> int:
 
 
 @contextmanager
-def _safe_path() -> Iterator[None]:
-    """Otherwise a worker would run a user's random.py, in the working folder, for Python's own."""
-    before = os.environ.get("PYTHONSAFEPATH", "")
-    os.environ["PYTHONSAFEPATH"] = "1"
+def _no_code_of_the_user() -> Iterator[None]:
+    """A worker would run the main script again, and a random.py in the folder for Python's own."""
+    main, safe_path = sys.modules["__main__"], os.environ.get("PYTHONSAFEPATH", "")
+    sys.modules["__main__"], os.environ["PYTHONSAFEPATH"] = ModuleType("__main__"), "1"
     try:
         yield
     finally:
-        os.environ["PYTHONSAFEPATH"] = before
+        sys.modules["__main__"], os.environ["PYTHONSAFEPATH"] = main, safe_path
 
 
 @contextmanager

@@ -98,6 +98,8 @@ def check_sessions(store: Store) -> Iterator[SessionCheck]:
 
 
 def _structure_faults(db: Database) -> list[str]:
+    # It looks each row up in its indexes, which the default cache of 2 MB makes much slower.
+    db.execute("PRAGMA cache_size = -64000")
     reports = [report for (report,) in db.execute("PRAGMA integrity_check(5)") if report != "ok"]
     return [line for report in reports for line in report.splitlines() if line[:3] != "***"]
 
