@@ -117,15 +117,25 @@ class Difference:
     def design(self) -> str:
         if len(self._groups) == len(self.terms):
             return "independent"
-        return "paired" if len(self.independent_terms) == 1 else "partly paired"
+        return "paired" if self._is_one_sample else "partly paired"
+
+    @cached_property
+    def _overlaps_in_part(self) -> bool:
+        """Whether two samples share some of their units, and not all."""
+        units = self._units
+        return not all(np.array_equal(units[g[0]], units[at]) for g in self._groups for at in g[1:])
+
+    @property
+    def _is_one_sample(self) -> bool:
+        return len(self._groups) == 1 and not self._overlaps_in_part
 
     @cached_property
     def independent_terms(self) -> list[Term]:
         """One for each group of samples with the same units. None if two overlap only in part."""
+        if self._overlaps_in_part:
+            return []
         joined = []
         for first, *others in self._groups:
-            if not all(np.array_equal(self._units[first], self._units[at]) for at in others):
-                return []
             sign = 1 if self.terms[first].weight > 0 else -1
             own = [self.terms[at] for at in (first, *others)]
             estimate = sum(sign * weight * sample.estimate for weight, sample in own)
@@ -146,7 +156,7 @@ class Difference:
     def has_ranks(self) -> bool:
         """One sample of 0s and 1s is not symmetric around its chance level, as ranks assume."""
         is_symmetric = not self._first.binary or self._is_of_two_shares
-        is_paired = len(self.independent_terms) == 1 and self._first.n > 1
+        is_paired = self._is_one_sample and self._first.n > 1
         return is_paired and is_symmetric and not self._first.pooled
 
     def rank_p(self, direction: int = 0) -> float:
@@ -200,15 +210,15 @@ class Difference:
     def _is_of_two_shares(self) -> bool:
         is_difference = sorted(weight for weight, _ in self.terms) == [-1, 1]
         enough = all(sample.n > 1 for _, sample in self.terms)
-        return self._first.binary and is_difference and enough and bool(self.independent_terms)
+        return self._first.binary and is_difference and enough and not self._overlaps_in_part
 
     @property
     def _name(self) -> str:
         if self._first.binary:
             return "adjusted z" if self._is_of_two_shares else "adjusted t"
-        if len(self.independent_terms) == 1:
+        if self._is_one_sample:
             return "paired t" if any(weight < 0 for weight, _ in self.terms) else "one-sample t"
-        return "Welch" if self.independent_terms else "clustered t"
+        return "clustered t" if self._overlaps_in_part else "Welch"
 
     def possible(self, low: float, high: float) -> Interval:
         """The part of an interval that the means, each within its bounds, can add up to."""
