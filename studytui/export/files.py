@@ -50,7 +50,8 @@ class Dialect:
             self._write_rows(file, rows)
             file.flush()
             for part in parts:
-                file.buffer.write(part.read_bytes())
+                with part.open("rb") as written:
+                    shutil.copyfileobj(written, file.buffer, 1 << 20)
                 part.unlink()
 
     def write_part(self, path: Path, rows: TableRows, *, are_events: bool) -> None:

@@ -15,7 +15,8 @@ from studytui.store.database import Store
 from studytui.store.event_log import last_event
 from studytui.store.sessions import SessionRow
 
-EVENTS_A_STRETCH = 40_000
+EVENTS_A_STRETCH = 80_000
+"""Enough that an export which starts other processes gains by them."""
 
 
 class Stretch(NamedTuple):
