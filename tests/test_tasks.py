@@ -319,6 +319,16 @@ def test_a_model_that_met_a_mistake_is_asked_afresh(ok, cli, write, server):
 
 
 @pytest.mark.slow
+async def test_a_task_is_served_with_a_bot_in_its_other_seat(write, sql, cli, monkeypatch):
+    monkeypatch.setattr(Tab, "answer", partialmethod(Tab.answer, typed="1"))
+    with serving(write("lending.py", LENDING), "--bot", "random") as server:
+        async with browser() as client:
+            await (await tab(client, f"{server.link}?id=A")).play()
+    query = "SELECT population, status FROM sessions"
+    assert sql(query, db=server.db) == [("human among random", "completed")]
+    assert "Use its [[mixes]]" in cli("serve", "lab", "--bot", "random").err
+
+
 async def test_a_task_is_served_by_itself(write, sql, monkeypatch):
     monkeypatch.setattr(Tab, "answer", partialmethod(Tab.answer, typed="1"))
     with serving(write("lending.py", LENDING)) as server:

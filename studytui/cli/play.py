@@ -17,9 +17,17 @@ if TYPE_CHECKING:
     from studytui.core.protocol import Protocol
     from studytui.lab.seating import SeatingOptions
     from studytui.store.database import Purpose
+    from studytui.study.players import Player
 
 _SAME_PERSON = "Someone without an ID stopped before the end. Is this the same person?"
 _RESUME = "Run the same command to go on from the same page."
+
+ModelOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The model in a game's other seats.")
+]
+BotOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The bot in a game's other seats.")
+]
 
 
 def play(
@@ -39,12 +47,8 @@ def play(
         str | None,
         typer.Option(metavar="NAME", help="Whom this person is analysed with. Default: human."),
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The model in a game's other seats.")
-    ] = None,
-    bot: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The bot in a game's other seats.")
-    ] = None,
+    model: ModelOption = None,
+    bot: BotOption = None,
     seat: Annotated[int, typer.Option(metavar="N", help="The person's seat in a game.")] = 1,
     base_url: BaseUrlOption = None,
     prompting: PromptingOption = None,
@@ -76,20 +80,27 @@ def play(
             "--kiosk needs a study file with a [lab] table, and this is a protocol.",
             "Start one with: studytui protocols new my-study --from lab",
         )
-    if bot and model:
-        raise StudyError("--model and --bot both fill the other seats.", "Give one of them.")
-    players = [Player()]
-    if llm := named_model(model, base_url, prompting):
-        players.append(Player(llm=llm))
-    elif bot:
-        players.append(Player(bot=bot.casefold()))
-    lineup = Lineup(tuple(players), name=population_name(population))
+    partner = named_partner(bot, model, base_url, prompting)
+    players = (Player(), partner) if partner else (Player(),)
+    lineup = Lineup(players, name=population_name(population))
     options = SeatingOptions(lineup, seat - 1, "pilot" if pilot else "ordinary")
     if not play_session(db, load_protocol(protocol), recruitment_id, options):
         raise StudyError(
             "The session stopped before its end. Every finished page is saved.", _RESUME
         )
     tell(f"The session is complete and saved in {db}.")
+
+
+def named_partner(
+    bot: str | None, model: str | None, base_url: str | None, prompting: str | None
+) -> "Player | None":
+    from studytui.study.players import Player
+
+    if bot and model:
+        raise StudyError("--model and --bot both fill the other seats.", "Give one of them.")
+    if llm := named_model(model, base_url, prompting):
+        return Player(llm=llm)
+    return Player(bot=bot.casefold()) if bot else None
 
 
 def _play_study(

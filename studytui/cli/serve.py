@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
+from studytui.cli.play import BotOption, ModelOption, named_partner
+from studytui.cli.run import BaseUrlOption, PromptingOption
 from studytui.cli.shared import DEFAULT_DB, DbOption, tell
 from studytui.core.errors import StudyError
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8000
 _NO_STUDY = (
-    "A protocol by itself has a two-sentence consent, no pay and people in every seat. "
+    "A protocol by itself has a two-sentence consent and no pay. "
     "For your own, start a study: studytui protocols new my-study --from lab"
 )
 
@@ -42,6 +44,10 @@ def serve(
         int,
         typer.Option(metavar="N", min=1, help="The most people at once. Others are asked to wait."),
     ] = 1000,
+    model: ModelOption = None,
+    bot: BotOption = None,
+    base_url: BaseUrlOption = None,
+    prompting: PromptingOption = None,
     db: DbOption = DEFAULT_DB,
 ) -> None:
     """Run a study in participants' browsers, until Ctrl+C."""
@@ -60,12 +66,13 @@ def serve(
             f"With --host {host}, the server must know the address that participants open.",
             f"Add it, as in --public-url http://192.168.1.20:{port}.",
         )
-    path, settings = study_to_serve(study)
+    partner = named_partner(bot, model, base_url, prompting)
+    path, settings = study_to_serve(study, partner)
     # A mistake in a protocol is for the experimenter to meet, not the first participant.
     checked_clients(each.lineup for each in conditions(settings, path.parent, path))
     with (
         listen(host, port) as listener,
-        open_study(db, path, interface="browser", notify=tell) as served,
+        open_study(db, path, interface="browser", partner=partner, notify=tell) as served,
     ):
         here = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         address = address or Address.parse(f"http://{here}")
@@ -84,7 +91,7 @@ def serve(
             for kind, token in tokens.items():
                 print(f"{kind} link: {address.study_link(token)}", flush=True)
 
-        # The writing thread waits this long for its turn after each SQL statement: 5 ms by default.
+        # The writing thread waits this long for its turn around each commit: 5 ms by default.
         sys.setswitchinterval(0.0005)
         run_server(served, address, listener, capacity, announce, tell)
     tell("Stopped. Unfinished visits go on when the study is served again.")

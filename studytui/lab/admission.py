@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cached_property
 from pathlib import Path
 from random import Random
 
@@ -95,10 +94,10 @@ class OpenStudy:
     """The newcomer comes from a recruitment site, which keeps its own count of places."""
     opened: float = field(default_factory=time.monotonic)
 
-    @cached_property
+    @property
     def most_people(self) -> int:
         """In one session."""
-        return max(each.lineup.people_in(each.protocol) for each in self.conditions)
+        return max(each.people for each in self.conditions)
 
     def conditions_of(self, part: str) -> list[Condition]:
         label = self._label(part)
@@ -123,7 +122,7 @@ class OpenStudy:
         """Whether everyone passes through one. Without, only someone who awaits a chain does."""
         own = self.conditions_of(part)
         if self.lab.lobby is None:
-            return any(each.lineup.people_in(each.protocol) > 1 for each in own)
+            return any(each.people > 1 for each in own)
         games = {c.part for c in self.conditions if paradigm_of(c.protocol).seats(c.protocol) > 1}
         return not games or own[0].part in games
 
@@ -196,12 +195,17 @@ class OpenStudy:
         with store.writing():
             if visits.find_visit(store, self.lab.name, recruitment_id, self.role):
                 raise SessionBusyError
-            if not self.has_room(recorder):
+            # With one part, finding their place also tells that there is room.
+            has_parts = len(self.parts) > 1
+            found = None if has_parts else self._place_at_once(recorder, self.parts[0].label)
+            if not (found or self.has_room(recorder)):
                 return None
             person = pseudonym(store, recruitment_id)
             order = drawn_order(self.parts, f"{self.lab.seed}/{person}")
             visit = self._add_visit(store, person, consent, order)
-            return self.begin(recorder, visit, person, VisitPart(1, order[0], ""))
+            if has_parts:
+                found = self._place_at_once(recorder, order[0])
+            return self._start(recorder, found, [person], [(visit, 1)]) if found else None
 
     def begin(
         self, recorder: Recorder, visit: str, person: str, part: VisitPart
@@ -213,14 +217,9 @@ class OpenStudy:
                 return None
             if begun:
                 raise SessionBusyError
-            if self.has_lobby(part.name) or self.waiting(store, recorder, part.name):
+            if (found := self._place_at_once(recorder, part.name)) is None:
                 return None
-            if (found := self._next_place(recorder, part.name)) is None:
-                return None
-            condition, pool, place = found
-            session = start_among(recorder, pool, place, condition.lineup, [person], self.interface)
-            give_seat(store, visit, part.position, session.id)
-            return session
+            return self._start(recorder, found, [person], [(visit, part.position)])
 
     def waiting(self, store: Store, recorder: Recorder, part: str) -> list[Waiting]:
         present = people_waiting(store, recorder.owner_lock)
@@ -245,8 +244,8 @@ class OpenStudy:
             ahead = places.index(visit.id)
             if (found := self._next_place(recorder, visit.part.name)) is None:
                 return Shortfall(0, ahead >= places_to_come(store, self.conditions, self.role))
-            condition, pool, place = found
-            needed = condition.lineup.people_in(condition.protocol)
+            condition, _, place = found
+            needed = condition.people
             group = queue[ahead - ahead % needed :][:needed]
             if len(group) < needed:
                 return Shortfall(missing=needed - len(group))
@@ -258,10 +257,8 @@ class OpenStudy:
             people = [each.participant for each in group]
             # Otherwise the quickest to arrive would always have the first role.
             Random(f"{self.lab.seed}/seats/{place.assignment.number}").shuffle(people)
-            session = start_among(recorder, pool, place, condition.lineup, people, self.interface)
-            for each in group:
-                give_seat(store, each.visit, each.position, session.id)
-            return session
+            seats = [(each.visit, each.position) for each in group]
+            return self._start(recorder, found, people, seats)
 
     def readmit(self, recorder: Recorder, visit: Visit) -> LiveSession | None:
         """None for a drop-out who has been replaced."""
@@ -274,6 +271,22 @@ class OpenStudy:
                 return None
             lineup = self.lineup_of(session, store)
             return resume_among(recorder, session, lineup, self.interface)
+
+    def _place_at_once(self, recorder: Recorder, part: str) -> OpenPlace | None:
+        """None for someone who has to go through the lobby."""
+        if self.has_lobby(part) or self.waiting(recorder.store, recorder, part):
+            return None
+        return self._next_place(recorder, part)
+
+    def _start(
+        self, recorder: Recorder, found: OpenPlace, people: list[str], parts: list[tuple[str, int]]
+    ) -> LiveSession:
+        """`parts` has each person's visit, and the position in it."""
+        condition, pool, place = found
+        session = start_among(recorder, pool, place, condition.lineup, people, self.interface)
+        for visit, position in parts:
+            give_seat(recorder.store, visit, position, session.id)
+        return session
 
     def _can_take_back(self, store: Store, session: SessionRow) -> bool:
         for condition in self.conditions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -45,7 +46,12 @@ class Condition:
     may_overfill: bool
     """The study has other parts, which may need more people, and everyone does every part."""
 
-    @property
+    @cached_property
+    def people(self) -> int:
+        """In one session."""
+        return self.lineup.people_in(self.protocol)
+
+    @cached_property
     def sessions(self) -> int:
         """How many sessions with people fill it."""
         generations = paradigm_of(self.protocol).generations(self.protocol) or 1
@@ -123,9 +129,12 @@ def next_place(store: Store, lab: Lab, among: Sequence[Condition], role: Role) -
         pool = condition.pool(store, role)
         filled = places_taken(store, pool, only_people=True)
         seed = f"{lab.seed}/{condition.first_schedule}/{condition.protocol.name}/{pool.population}"
-        queue.append((turn_of(seed, condition.sessions, filled, blocks), condition, pool))
-    for _, condition, pool in sorted(queue, key=lambda entry: entry[0]):
-        if has_open_place(store, pool, condition.lineup.needs_person):
+        turn = turn_of(seed, condition.sessions, filled, blocks)
+        queue.append((turn, filled, condition, pool))
+    for _, filled, condition, pool in sorted(queue, key=lambda entry: entry[0]):
+        is_chain = paradigm_of(condition.protocol).generations(condition.protocol)
+        lacks_people = filled < condition.target and not is_chain
+        if lacks_people or has_open_place(store, pool, condition.lineup.needs_person):
             return _offer(store, among, condition, pool)
     return None
 
@@ -189,7 +198,7 @@ def people_wanted(store: Store, among: Sequence[Condition], extra: bool = False)
     for each in among:
         places = each.target + (max(each.target, MOST_EXTRA) if extra else 0)
         taken = places_taken(store, each.pool(store, "ordinary"))
-        total += max(0, places - taken) * each.lineup.people_in(each.protocol)
+        total += max(0, places - taken) * each.people
     return total
 
 

@@ -12,11 +12,12 @@ from studytui.store.links import LinkHolder, Links
 from studytui.store.recorder import SessionBusyError
 from studytui.store.visits import Visit
 from studytui.study.file import Study
+from studytui.study.players import Player
 
 
-def study_to_serve(reference: str) -> tuple[Path, Study]:
+def study_to_serve(reference: str, partner: Player | None = None) -> tuple[Path, Study]:
     path = find_file(reference)
-    lab_of(study := study_for_people(path))
+    lab_of(study := study_for_people(path, partner))
     return path, study
 
 
