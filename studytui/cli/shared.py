@@ -82,9 +82,7 @@ def console(*, stderr: bool = False) -> "Console":
 
 def say(*lines: str, style: str | None = None) -> None:
     """A result."""
-    from studytui.core.text import printable
-
-    console().print(printable("\n".join(lines)), style=style, soft_wrap=True)
+    tell("\n".join(lines), style, console())
 
 
 def tell(message: str, style: str | None = None, on: "Console | None" = None) -> None:
