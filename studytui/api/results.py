@@ -151,10 +151,9 @@ def study_plan(reference: str, db: Path, warn: Callable[[str], None]) -> Analysi
 
 
 def _rows(store: Store, analysed: Iterable["ParadigmResults"], name: str) -> list[Row]:
-    from studytui.export.file_list import CODEBOOK, declared_files
+    from studytui.export.file_list import CODEBOOK, declared_files, exported_tables
     from studytui.export.privacy import Privacy
     from studytui.export.rows import Source
-    from studytui.export.writing import exported_tables
 
     rows, names, privacy = [], set(), Privacy(store)
     for results in analysed:
