@@ -267,3 +267,10 @@ def test_no_generated_file_cites_the_manual_which_an_install_lacks(cli, blank_fi
         *(path.read_text("utf-8") for path in files),
     ]
     assert len(files) > 20 and not re.findall(r"docs/|\w\.md\b", " ".join(texts))
+
+
+def test_many_small_files_start_no_process(cli, monkeypatch):
+    monkeypatch.setattr("studytui.store.cores._cores", lambda: 2)
+    monkeypatch.setattr("studytui.store.cores.BATCHES_FOR_A_WORKER", 1)
+    monkeypatch.setattr("studytui.store.cores.ProcessPoolExecutor", None)
+    assert cli("run", "hiring", "--bot", "random").status == cli("export").status == 0

@@ -64,6 +64,11 @@ class _Part(NamedTuple):
     stretch: Stretch
     log_ends: list[tuple[int, float]]
 
+    @property
+    def is_large(self) -> bool:
+        """A study of many tasks has many small files, which are no reason to start processes."""
+        return sum(events for events, _ in self.log_ends) >= EVENTS_A_STRETCH
+
 
 def write_tables(
     source: Source, tables: Mapping[Path, tuple[File, TableRows]], dialect: Dialect
@@ -78,12 +83,13 @@ def write_tables(
                 part = _Part(place, dialect, rows.read, rows.are_events, stretch, ends)
                 parts.setdefault(path, []).append(part)
 
-    with on_all_cores(source.store, _write_part, list(chain(*parts.values()))) as outcomes:
+    large = [part for own in parts.values() for part in own if part.is_large]
+    with on_all_cores(source.store, _write_part, large) as outcomes:
 
         def written(path: Path) -> Iterator[Path]:
             own = parts[path]
             for part in tracked(own, len(own), f"Writing {path.name}, part", source.progress, 1):
-                if not next(outcomes):
+                if not (part.is_large and next(outcomes)):
                     _write_part(source.store, part)
                 yield part.path
 

@@ -18,14 +18,14 @@ from studytui.export.file_list import (
     exported_tables,
     tables_across_tasks,
 )
-from studytui.export.files import STANDARD, WORKSPACE, Dialect, replacing
+from studytui.export.files import STANDARD, WORKSPACE, Dialect, TableRows, replacing
 from studytui.export.participants import (
     PARTICIPANTS,
 )
 from studytui.export.privacy import Privacy
 from studytui.export.psych_101 import write_transcripts
 from studytui.export.psych_ds import write_psych_ds
-from studytui.export.rows import Source
+from studytui.export.rows import File, Source
 from studytui.export.stretches import write_tables
 from studytui.store.copies import copy_under_way, note_copy
 from studytui.store.database import Store
@@ -118,7 +118,8 @@ def write_export(
         if not (study := analyse(store, selection, progress)):
             return []
         _spare_own_list(out / PARTICIPANTS.name)
-        tables, outdated, privacy = {}, [file.name for file in ACROSS_TASKS], Privacy(store)
+        tables: dict[str, tuple[File, TableRows]] = {}
+        outdated, privacy = [file.name for file in ACROSS_TASKS], Privacy(store)
         for results in study:
             source, folder = (
                 Source(store, results, privacy, progress, study=study),
