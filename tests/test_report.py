@@ -2,6 +2,7 @@ import re
 import shutil
 from base64 import b64decode
 from html import unescape
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -224,3 +225,20 @@ def test_one_session_is_drawn_without_an_interval(cli, tmp_path):
     assert cli("report").status == 0
     n, _, ends, *_ = entries(page_of(tmp_path / "exports"), SI, "random (bot)")
     assert (n, ends) == ("1", "–")
+
+
+@pytest.mark.slow
+def test_other_cores_draw_the_same_figures(cli, monkeypatch):
+    protocol = write_protocol(Path(), extends="hiring-beliefs")
+    assert cli("run", protocol, "--bot", "random", "-n", 2).status == 0
+    assert cli("report", "--out", "alone").status == 0
+    monkeypatch.setattr("studytui.store.cores.BATCHES_FOR_A_WORKER", 1)
+    monkeypatch.setattr("studytui.store.cores._cores", lambda: 2)
+    # Only another process can now lay out one of our own figures.
+    monkeypatch.setattr("studytui.report.drawing._panels", None)
+    assert cli("report", "--out", "shared").status == 0
+    alone, shared = (
+        {file.name: file.read_bytes() for file in Path(out).rglob("*.*g")}
+        for out in ("alone", "shared")
+    )
+    assert shared == alone and any("belief" in name for name in alone)
