@@ -68,14 +68,14 @@ def correlations_in(cell: Cell, asked: Collection[Measure] = ()) -> list[Correla
         return []
     lesser = [each for each in cell.scoring.measures if each not in cell.headline]
     unasked = {each.name for each in lesser if each not in asked}
-    columns = {
-        Variable(m.name, m.title, cell.population, m not in lesser): cell.scores.values[m.name][
-            cell.scored
-        ]
-        for m in cell.scoring.measures
-        # All lesser measures are one family, so that naming one cannot lower its adjusted p.
-        if not m.pooled and (m not in lesser or len(unasked) < len(lesser))
-    }
+    # All lesser measures are one family, so that naming one cannot lower its adjusted p.
+    has_lesser = len(unasked) < len(lesser)
+    columns = {}
+    for measure in cell.scoring.measures:
+        is_main = measure not in lesser
+        if not measure.pooled and (is_main or has_lesser):
+            variable = Variable(measure.name, measure.title, cell.population, is_main)
+            columns[variable] = cell.scores.values[measure.name][cell.scored]
     if not columns:
         return []
     for name, values in _covariates(cell):

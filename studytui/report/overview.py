@@ -90,13 +90,15 @@ def overview(
 
     if not fits(notes):
         across = Paragraph("The report has the correlations across parts.", "aside")
-    if not fits(notes):
+    shown = notes
+    if not fits(notes) and len(notes) > FEW:
         notes.sort(key=lambda note: note.tone != "warning")
-    shown, count = notes, len(notes)
-    while count > FEW and not fits(shown):
-        count -= 1
-        rest = f"The report has {counted(len(notes) - count, 'more note')}: read them too."
-        shown = [*notes[:count], Paragraph(rest, "warning")]
+        # Each takes a line at least.
+        for count in range(max(FEW, min(len(notes) - 1, int(room))), FEW - 1, -1):
+            rest = f"The report has {counted(len(notes) - count, 'more note')}: read them too."
+            shown = [*notes[:count], Paragraph(rest, "warning")]
+            if fits(shown):
+                break
     yield section(shown)
 
 
