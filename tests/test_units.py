@@ -450,6 +450,28 @@ def test_an_interval_ends_where_its_measure_does(cli):
     assert row["p"] == pytest.approx(difference.pvalue)
 
 
+def test_a_ceiling_does_not_cut_the_interval_of_a_chance_level_that_varies(cli):
+    cli("run", "hiring", "--bot", "greedy", "-n", 5)
+    sessions = table("sessions")
+    assert {row["win_stay"] for row in sessions} == {1}
+    wanted = stats.ttest_1samp([1 - row["win_stay_chance"] for row in sessions], 0)
+    (row,) = table("chance_tests", measure="win_stay", all_measures=True)
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(tuple(wanted.confidence_interval()))
+    assert row["boot_high"] > row["difference"]
+
+
+def test_items_at_the_floor_of_a_scale_are_no_shares(cli):
+    scale = 'kind = "scale", minimum = 1, maximum = 5, low = "No", high = "Yes"'
+    items = [f'{{ name = "{n}", question = "{n}?", {scale} }}' for n in "abc"]
+    Path("s.toml").write_text(
+        f'paradigm = "survey"\nseed = 1\n[[pages]]\nitems = [{",".join(items)}]'
+    )
+    Path("s.csv").write_text("id,a,b,c\n1,1,1,1\n2,1,1,1\n3,1,1,1\n")
+    result = cli("import", "s.csv", "--protocol", "s.toml", "--population", "earlier")
+    assert result.status == 0, result.err
+    assert [(row["ci_low"], row["ci_high"]) for row in table("stimuli")] == [(1, 1)] * 3
+
+
 def test_no_interval_of_a_share_leaves_0_to_1_in_two_sessions(cli):
     cli(
         "run",

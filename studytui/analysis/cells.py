@@ -15,7 +15,7 @@ from studytui.analysis.selection import (
     select_populations,
     select_protocols,
 )
-from studytui.analysis.statistics import Sample, Summary, summarise
+from studytui.analysis.statistics import ROUNDING_ERROR, Sample, Summary, summarise
 from studytui.analysis.units import Origins, kinds_of, number_units, origins_of
 from studytui.catalog import paradigm_of
 from studytui.core.events import UNFINISHED, VACATED, Completed, Failed
@@ -290,8 +290,10 @@ class Cell:
         values = values - self.scores.values[less][self.scored]
         kept &= ~np.isnan(values)
         numbers, values = mean_by_unit(values[kept], units[kept])
-        (least, most), level = self._measures[measure].bounds, self.sample_as(units, less).estimate
-        return Sample.of_values(values, numbers, bounds=(least - level, most - level))
+        (least, most), level = self._measures[measure].bounds, self.sample_as(units, less)
+        # Chance levels that vary only estimate their mean, which may lie anywhere in the bounds.
+        lowest, highest = (least, most) if level.sd > ROUNDING_ERROR else (level.estimate,) * 2
+        return Sample.of_values(values, numbers, bounds=(least - highest, most - lowest))
 
     def _sample_of(self, name: str, values: Floats, units: Ints | None = None) -> Sample:
         """A chance level, or a curve that is no measure's, has no declaration."""

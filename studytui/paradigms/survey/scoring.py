@@ -166,7 +166,8 @@ def _of_items(
         (at, item, each.item_score(item)) for item in items for at, each in enumerate(sessions)
     )
     answers = [each for each in every if not isnan(each[2])]
-    return StimulusScores(name, label, answers, {score for *_, score in answers} <= {0, 1}, bounds)
+    binary = bounds == (0, 1) and {score for *_, score in answers} <= {0, 1}
+    return StimulusScores(name, label, answers, binary, bounds)
 
 
 def _reliabilities(
