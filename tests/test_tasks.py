@@ -395,6 +395,16 @@ def test_a_variants_mistake_names_its_key(cli, write, key, told):
     assert told in said
 
 
+def test_words_are_formatted_as_python_does(ok, write):
+    write(
+        "odds.py",
+        f"{IMPORTS}@task\ndef odds(rate=0.256, digits=1, word='heads'):\n"
+        "    bet = yield number('Bet on {word!r} at {rate:.{digits}%}?', 0, 9)\n"
+        "    yield record(bet=bet)\n",
+    )
+    assert "Bet on 'heads' at 25.6%?" in ok("protocols preview odds.py")
+
+
 def test_a_script_that_is_no_task_is_not_run(cli, write, tmp_path):
     write("tidy.py", "open('ran', 'w').close()")
     assert "@task" in cli("run", "tidy.py", "--bot", "random").err

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from string import Formatter
 from textwrap import dedent
 from typing import Any
@@ -13,6 +12,7 @@ from studytui.core.errors import StudyError, suggest
 from studytui.core.numbers import write_number
 from studytui.core.pages import INSTRUCTIONS
 from studytui.core.records import Json
+from studytui.core.text import template_parts
 
 Seat = str | int | None
 """A role's name, or the number of one of several alike seats. None is every seat."""
@@ -73,11 +73,15 @@ class Filler:
     def __call__(self, words: object) -> str:
         if not isinstance(words, str):
             return _written(words)
+        return self._filled(dedent(words).strip() if "\n" in words else words.strip())
+
+    def _filled(self, words: str) -> str:
         filled = ""
-        for literal, name, format_spec, _ in _parts_of(words):
+        for literal, name, format_spec, conversion in template_parts(words):
             filled += literal
             if name is not None:
-                filled += _written(self._value_of(name), format_spec or "")
+                value = Formatter().convert_field(self._value_of(name), conversion)
+                filled += _written(value, self._filled(format_spec) if format_spec else "")
         return filled
 
     def _value_of(self, name: str) -> object:
@@ -95,11 +99,6 @@ class Filler:
             )
         self.facts[name] = value
         return value
-
-
-@lru_cache(maxsize=1000)
-def _parts_of(words: str) -> list[tuple[str, str | None, str | None, str | None]]:
-    return list(Formatter().parse(dedent(words).strip()))
 
 
 def _written(value: object, format_spec: str = "") -> str:
