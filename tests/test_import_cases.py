@@ -250,6 +250,7 @@ def test_a_row_of_means_is_no_participant(load):
         ("id,tea/a,4/b,2/M,3", "line 4: 'M'"),
         ("id,tea/P1,4/P2,2//M,3/SD,1/Source: our lab,", "line 5: 'M'"),
         ("id,tea/AB,4/CD,2/M,3/SD,1", "line 4: 'M'"),
+        ("id,tea/Ada,4/Bo,2/Min,2/Max,4", "line 4: 'Min'"),
         ("id,tea/1,4/2,2/N = 2,2/Alpha,1", "line 4: 'N = 2'"),
         ("id,tea/1,4/2,2/Mean calm,3/3,1/4,1", "line 4: 'Mean calm'"),
         ("id,tea/1,4/2,2/Mittelwert,3", "line 4: 'Mittelwert'"),
@@ -280,6 +281,8 @@ def test_nor_one_among_rows_without_ids(load):
     [
         "id,tea/L,1/M,2/N,3",
         "id,tea/Anna,1/Max,2/Zoë,3",
+        "id,tea/Anna,1/Ben,2/Max,3",
+        "id,tea/Jun,1/Lei,2/Min,3",
         "id,tea/AB,1/SD,2/CD,3",
         "id,tea/M1,1/N-2,2/SD3,3",
         "sex,id,tea/F,1,1/F,2,2/M,3,3",

@@ -82,6 +82,7 @@ def test_units_and_totals_are_no_pages(load, text, said):
         "x,note\nkind,\nmean,\nwarm,\n",
         "x\n1\n2\n3\n4+\n",
         "x,age\nF,34\nM,52\n",
+        "x,anchor\nmin,10\nmax,65\nmin,20\nmax,90\n",
         "id,x\n1,10 mg\n2,20 mg\n3,max\n",
         "id,x\n1,kind\n2,mean\n3,warm\n",
     ],

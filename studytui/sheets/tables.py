@@ -244,5 +244,10 @@ def _lines_of_statistics(column: Mapping[int, str], *, are_ids: bool, is_first: 
     if is_numbered and (are_ids or is_first):
         return [line for line, cell in column.items() if cell in named]
     foot = list(takewhile(lambda line: column[line] in named, reversed(list(column))))
-    is_telling = len(foot) > 1 or (are_ids and others) or any(column[n] in totals for n in foot)
+    if are_ids and {column[line] for line in foot} in ({"Max"}, {"Min"}):
+        # As statistics these come together. One alone, among names, is a first name.
+        return []
+    # Statistics are of the rows above them, so a whole column of min and max is data.
+    are_several = 1 < len(foot) < len(column)
+    is_telling = are_several or (are_ids and others) or any(column[n] in totals for n in foot)
     return foot if is_telling else []
