@@ -26,7 +26,7 @@ def case_loader(cli, tmp_path):
 
     def run(*given, protocol=None, text=None):
         if text is not None:
-            Path(given[0]).write_text(text)
+            Path(given[0]).write_text(text, "utf-8")
         return cli(
             "import", *given, "--population", "p", *["--protocol", protocol] * bool(protocol)
         )
@@ -66,5 +66,5 @@ def survey(*pages):
             scale = 'kind = "scale"\nminimum = 1\nmaximum = 5\nlow = "a"\nhigh = "b"\n'
             text += 'kind = "text"\n' if name == "comment" else scale
             text += "attention_check = 2\n" * (name == "check")
-    Path("own.toml").write_text(text)
+    Path("own.toml").write_text(text, "utf-8")
     return "own.toml"

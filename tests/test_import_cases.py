@@ -7,6 +7,7 @@ from statistics import fmean
 
 import pytest
 
+from studytui.importing.options import as_typed
 from tests.helpers import read_csv
 from tests.import_helpers import (
     KITE,
@@ -76,7 +77,8 @@ def test_buttons_that_are_a_scale_count_from_its_first_point(load):
     load("a.json", "--map", "tea=response", protocol="tea.toml", text=json.dumps(records))
     assert scores("tea") == [4]
     shifted = LIKERT_CSV.replace("4", "5")
-    assert "--codes tea=1:1" in load("b.csv", protocol="tea.toml", text=shifted).err
+    remedy = as_typed(["--codes", "tea=1:1,2:2,3:3,4:4,5:5"])
+    assert remedy in load("b.csv", protocol="tea.toml", text=shifted).err
 
 
 @pytest.mark.parametrize("commands", [1, 2])

@@ -103,7 +103,7 @@ def test_a_payoff_that_the_arm_cannot_give_is_refused(load):
     )
     Path("task.toml").write_text(f'extends = "restless"\nrounds = 2\narms = {arms}')
     text = "id,trial,choice,reward\n1,1,L,0\n1,2,R,1\n"
-    assert "--codes gain=0:0,1:10" in load(text).err
+    assert '--codes "gain=0:0,1:10"' in load(text).err
     assert "(1 completed)" in load(text, "--codes", "gain=0:0,1:10").out
 
 

@@ -69,7 +69,8 @@ class BanditImporter(Importer):
                     raise StudyError(
                         f"{arm.name} pays {payout['gain']:g} in round {each.number}, and in the "
                         f"protocol it pays 0 or {arm.prize:g}.",
-                        f"Set its `win`, or add --codes gain=0:0,{payout['gain']:g}:{arm.prize:g}.",
+                        "Set its `win`, or add "
+                        f'--codes "gain=0:0,{payout["gain"]:g}:{arm.prize:g}".',
                     )
             pairs = {(payout["arm"], payout["arm_number"]) for payout in payouts}
             if any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True)):
