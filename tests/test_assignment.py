@@ -213,6 +213,16 @@ def test_a_study_without_n_has_room_for_everyone(tmp_path, cli):
     assert "3/" not in cli("monitor", study).out
 
 
+def test_a_study_without_n_has_one_plan_for_people_and_for_bots(tmp_path, cli, sql):
+    hypothesis = 'name = "h"\nmeasure = "si"\na = { population = "human" }\nb = 0'
+    study = write_study(tmp_path, f'protocols = ["secret-a"]\n[[hypotheses]]\n{hypothesis}')
+    with opened(study) as site:
+        admit(site, "P1")
+    cli("run", study, "--bot", "random")
+    assert sql("SELECT count(*) FROM sessions") == [(2,)]
+    assert sql("SELECT count(*) FROM plans") == [(1,)]
+
+
 def test_a_population_is_named_after_its_person_in_whatever_seat(tmp_path):
     write_protocol(tmp_path, "rounds = 3\nunadvised_rounds = 1", "game", "hiring-advised")
     mixes = 'mixes = [{ seats = ["human", "random"] }, { seats = ["random", "human"] }]'

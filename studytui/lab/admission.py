@@ -19,7 +19,6 @@ from studytui.lab.assignment import (
     Condition,
     OpenPlace,
     conditions,
-    has_target,
     is_complete,
     next_place,
     people_wanted,
@@ -50,7 +49,7 @@ from studytui.store.visits import Visit, VisitPart
 from studytui.study.analysis_plan import plan_of
 from studytui.study.file import Study, is_study, parse_study
 from studytui.study.lab_settings import Lab
-from studytui.study.parts import MAX_SESSIONS, Part, drawn_order
+from studytui.study.parts import Part, drawn_order
 from studytui.study.players import PEOPLE, Lineup, Mix, Player
 from studytui.study.stored_rules import remember_study
 
@@ -344,10 +343,7 @@ class OpenStudy:
 
 
 def study_for_people(path: Path, partner: Player | None = None) -> Study:
-    """A protocol by itself has a plain consent page, and people in the seats that have no partner.
-
-    Without any `n`, there is room for any number of people.
-    """
+    """A protocol by itself has a plain consent page, and people in all seats but a partner's."""
     content = read_toml(path)
     if is_study(content):
         if partner:
@@ -364,7 +360,7 @@ def study_for_people(path: Path, partner: Player | None = None) -> Study:
         if partner or paradigm_of(protocol).seats(protocol) > 1:
             Lineup(seats).check(protocol)
             study = study.model_copy(update={"mixes": (Mix(seats=seats),)})
-    return study if has_target(study) else study.model_copy(update={"n": MAX_SESSIONS})
+    return study
 
 
 def lab_of(study: Study) -> Lab:

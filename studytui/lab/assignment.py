@@ -26,7 +26,7 @@ from studytui.store.sessions import Place, SessionRow, StoredProtocol
 from studytui.study.crossing import study_protocols
 from studytui.study.file import Study
 from studytui.study.lab_settings import Lab
-from studytui.study.parts import turn_of
+from studytui.study.parts import MAX_SESSIONS, turn_of
 from studytui.study.players import PEOPLE, Lineup
 
 MOST_EXTRA = 5
@@ -71,7 +71,10 @@ class Condition:
 
 
 def conditions(study: Study, folder: Path, file: Path | None = None) -> list[Condition]:
-    """Each protocol, once for each of the study's mixes that has a person's place in it."""
+    """Each protocol, once for each of the study's mixes that has a person's place in it.
+
+    Without any `n`, there is room for any number of people.
+    """
     mixes = [lineup for mix in study.mixes if (lineup := mix.lineup()).has_person]
     alone = replace(PEOPLE, name=study.lab.population if study.lab else None)
     lobby = study.lab.lobby if study.lab else None
@@ -104,7 +107,7 @@ def conditions(study: Study, folder: Path, file: Path | None = None) -> list[Con
             found[key] = Condition(
                 protocol,
                 lineup,
-                entry.n,
+                entry.n if has_target(study) else MAX_SESSIONS,
                 study.first_schedule,
                 entry.part.label,
                 len(study.parts) > 1,
