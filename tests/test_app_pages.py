@@ -297,3 +297,19 @@ async def test_a_long_form_leaves_room_for_its_table():
     async with asking(page(form, title="Ferry", body="A storm.", table=table)) as person:
         await person.page()
         assert "Sail" in str(await person.screen())
+
+
+async def test_a_page_keeps_nothing_of_the_last_one_with_as_many_options():
+    scale = Scale(question="How sure?", minimum=1, maximum=4, low="unsure", high="certain")
+    async with asking(page(WHO), page(scale), page(WHO)) as person:
+        await person.press("2")
+        await person.page()
+        screen = await person.screen()
+        assert "How sure?" in screen and "certain" in screen
+        assert "Who?" not in screen and "Aima" not in screen
+        await person.press("3")
+        await person.page()
+        assert "certain" not in await person.screen()
+        await person.press("4")
+        await person.page()
+    assert values(person) == ["Aima", 3, "Weki"]

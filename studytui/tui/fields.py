@@ -1,10 +1,12 @@
 """One widget for each kind of question, and what it makes of keys."""
 
+from typing import TypeGuard
+
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Input, Static, TextArea
+from textual.widgets import Input, TextArea
 
 from studytui.core.answers import Choice, FieldAnswer, Number, Question, Scale, Text
 from studytui.core.conversation import TIMED_OUT
@@ -46,7 +48,8 @@ class QuestionField(VerticalGroup):
         self.question, self.words = question, words
         self.in_form, self.label_width = in_form, label_width
         self.problem = ""
-        self._note = Words(classes="note")
+        self._label, self._note = Words(), Words(classes="note")
+        self._label.styles.width = label_width or None
         self.set_up()
 
     def set_up(self) -> None:
@@ -54,17 +57,16 @@ class QuestionField(VerticalGroup):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        lines = [plain(self.question.question, "bold")]
-        if isinstance(self.question, Scale):
-            lines.append(plain(self.question.legend, MUTED))
-        label = Static(stacked(lines))
-        label.styles.width = self.label_width or None
-        yield from (label, self.control, self._note)
+        yield from (self._label, self.control, self._note)
 
     def fit(self, width: int, rows: int) -> None:
         """Told the room that there is for the control."""
 
     def paint(self) -> None:
+        lines = [plain(self.question.question, "bold")]
+        if isinstance(self.question, Scale):
+            lines.append(plain(self.question.legend, MUTED))
+        self._label.show(stacked(lines))
         self._note.show(plain(f"! {self.problem}", WARNING) if self.problem else self.note())
 
     def note(self) -> Content:
@@ -89,9 +91,8 @@ class QuestionField(VerticalGroup):
 class OptionLabel(Words):
     """Shapes and not only colours show the cursor and the pick."""
 
-    def __init__(self, key: str, label: str, value: FieldAnswer) -> None:
-        super().__init__()
-        self.key, self.label, self.value = key, label, value
+    key = label = ""
+    value: FieldAnswer = ""
 
     @property
     def text(self) -> Content:
@@ -107,16 +108,24 @@ class OptionsField(QuestionField):
     question: Choice | Scale
 
     def set_up(self) -> None:
-        question = self.question
-        self._keys = keys_of(question)
-        if isinstance(question, Scale):
-            self.options = [OptionLabel(str(point), "", point) for point in question.points]
-        else:
-            self.options = [
-                OptionLabel(key, "" if key == option.label else option.label, option.name)
-                for key, option in zip(self._keys, question.options, strict=True)
-            ]
+        self.options = [OptionLabel() for _ in keys_of(self.question)]
         self.control = HorizontalGroup(*self.options)
+        self.take(self.question)
+
+    def can_take(self, question: Question) -> bool:
+        return _is_picked(question) and len(keys_of(question)) == len(self.options)
+
+    def take(self, question: Question) -> None:
+        """Ask this one with the same widgets, since making them takes most of a page's time."""
+        assert _is_picked(question)
+        self.question, self.problem, self._keys = question, "", keys_of(question)
+        for place, (option, key) in enumerate(zip(self.options, self._keys, strict=True)):
+            option.key = key
+            if isinstance(question, Scale):
+                option.label, option.value = "", question.points[place]
+            else:
+                own = question.options[place]
+                option.label, option.value = ("" if key == own.label else own.label), own.name
         self._note.display = (self.in_form or self.skips_by_enter) and not self.label_width
         self.clear()
 
@@ -310,7 +319,12 @@ def field_for(
 ) -> QuestionField:
     if isinstance(question, Text):
         return TextField(question, words, in_form, label_width)
-    too_many_points = isinstance(question, Scale) and len(question.points) > MOST_POINTS_DRAWN
-    if isinstance(question, Number) or too_many_points:
-        return NumberField(question, words, in_form, label_width)
-    return OptionsField(question, words, in_form, label_width)
+    if _is_picked(question):
+        return OptionsField(question, words, in_form, label_width)
+    return NumberField(question, words, in_form, label_width)
+
+
+def _is_picked(question: Question) -> TypeGuard[Choice | Scale]:
+    if isinstance(question, Scale):
+        return len(question.points) <= MOST_POINTS_DRAWN
+    return isinstance(question, Choice)

@@ -39,13 +39,10 @@ class Questions(Panel):
         self.move_to(0)
         self.present(bool(questions))
         if not questions:
-            # The last question's widgets are only hidden, since the next round may ask it again.
+            # The last question's widgets are only hidden, since the next page may reuse them.
             self._fields = []
             return
-        last = self.children[0] if self.children else None
-        if isinstance(last, OptionsField) and not last.in_form and last.question == spec:
-            last.clear()
-            self._fields = [last]
+        if self._reuse_fields(list(questions.values()), label_width):
             return
         self._fields = [
             field_for(each, self.words, self.is_form, label_width) for each in questions.values()
@@ -53,6 +50,23 @@ class Questions(Panel):
         self.fit(width, 0)
         await self.remove_children()
         await self.mount_all(self._fields)
+
+    def _reuse_fields(self, questions: list[Question], label_width: int) -> bool:
+        if len(self.children) != len(questions):
+            return False
+        fields = [
+            field
+            for field, question in zip(self.children, questions, strict=True)
+            if isinstance(field, OptionsField)
+            and (field.in_form, field.label_width) == (self.is_form, label_width)
+            and field.can_take(question)
+        ]
+        if len(fields) < len(questions):
+            return False
+        for field, question in zip(fields, questions, strict=True):
+            field.take(question)
+        self._fields = [*fields]
+        return True
 
     @property
     def current(self) -> QuestionField | None:
