@@ -198,7 +198,7 @@ class Series:
 
     def is_as_expected(self, found: Counter[str]) -> bool:
         if self.plant:
-            return all(found[harm] for harm in self.harms)
+            return all(found[column] for column in ("faults", *self.harms))
         return not any(found[harm] for harm in HARMS)
 
 

@@ -92,12 +92,13 @@ def piecemeal() -> None:
     """An import commits its sessions first, and then their events a few at a time."""
 
     def committing(store: event_log.Store) -> None:
-        for table in ("people", "sessions", "import_marks"):
+        for table in ("people", "sessions", "checksums", "import_marks"):
             store.db.execute(f"INSERT INTO {table} SELECT * FROM staged_{table}")
         for (session,) in store.db.execute("SELECT id FROM staged_sessions").fetchall():
             own = "SELECT * FROM staged_events WHERE session = ?"
             store.db.execute(f"INSERT INTO events {own}", [session])
-            store.db.conn.executescript("COMMIT; BEGIN IMMEDIATE")
+            store.db.conn.execute("COMMIT")
+            store.db.conn.execute("BEGIN IMMEDIATE")
 
     imports.copy_staged = committing
 

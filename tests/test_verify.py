@@ -91,3 +91,9 @@ def test_a_file_of_stimuli_is_stored_once_for_all_conditions(cli, sql):
 
     sql("UPDATE long_lists SET content = replace(content, 'word299', 'word000')")
     assert "calm does not match its hash" in cli("verify").out
+
+
+def test_a_backup_holds_no_note_of_being_unfinished(cli, sql, tmp_path):
+    record_bots(tmp_path / "participants.db", make_protocol(tmp_path), "ucb", [1])
+    assert cli("backup", "first.db").status == cli("backup", "second.db").status == 0
+    assert sql("SELECT kind FROM copies", db="second.db") == [("backup",)]

@@ -49,11 +49,11 @@ def note_copy(store: Store, kind: CopyKind, path: Path) -> str | None:
 
 
 @contextmanager
-def copy_under_way(store: Store, kind: CopyKind, path: Path) -> Iterator[None]:
+def copy_under_way(store: Store, kind: CopyKind, path: Path) -> Iterator[str | None]:
     """A note for a withdrawal that comes meanwhile, or after a kill. Call `note_copy` inside."""
     note = note_copy(store, kind, path)
     try:
-        yield
+        yield note
     finally:
         if note:
             with suppress(StoreError), store.writing():
@@ -81,10 +81,10 @@ def write_backup(source: ReadOnlyStore, target: Path) -> bool:
         notes: Store = source
         if source.is_writable:
             notes = stack.enter_context(_UnconvertedStore(source.path, None))
-        stack.enter_context(copy_under_way(notes, "unfinished backup", partial))
+        under_way = stack.enter_context(copy_under_way(notes, "unfinished backup", partial))
         try:
             partial.unlink(missing_ok=True)
-            source.copy_to(partial)
+            source.copy_to(partial, without_note=under_way)
             noted = note_copy(notes, "backup", target)
             partial.rename(target)
         except (OSError, sqlite3.Error) as error:

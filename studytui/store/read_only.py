@@ -37,13 +37,14 @@ class ReadOnlyStore(Store):
         super().close()
         self._file.close()
 
-    def copy_to(self, target: Path) -> None:
-        """One moment of the file, in its own format."""
+    def copy_to(self, target: Path, without_note: str | None) -> None:
+        """One moment of the file, in its own format, less the note that this copy is under way."""
         with closing(sqlite3.connect(target)) as copy:
             self._file.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
             with copy:
                 copy.execute("DELETE FROM meta WHERE key = ?", [IN_USE])
+                copy.execute("DELETE FROM copies WHERE id = ?", [without_note])
 
     def _connect(self, purpose: object) -> sqlite3.Connection:
         if wal_of(self.path).exists():
