@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 import studytui
+from studytui.store import commit_queue
 from tests.helpers import read_csv, write_protocol
 
 
@@ -54,6 +55,21 @@ def test_a_faulty_participant_loses_nothing(short):
         studytui.run(short, lambda *_: 1 / 0, population="mine")
     assert studytui.run(short, last_option, population="mine") == studytui.RunResult(1, 0, 0)
     assert [row["group"] for row in studytui.read_table("decisions")] == ["Tufa", "Weki", "Weki"]
+
+
+def test_an_interrupt_in_the_middle_of_a_commit_leaves_no_gap_in_a_log(short, cli, monkeypatch):
+    insert_events = commit_queue.insert_events
+
+    def interrupted_once(store, rows):
+        monkeypatch.setattr(commit_queue, "insert_events", insert_events)
+        insert_events(store, rows)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(commit_queue, "insert_events", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        asyncio.run(studytui.run_async(short, bot="random", n=3))
+    assert "0 differing" in cli("verify").out
+    assert studytui.run(short, bot="random", n=3) == studytui.RunResult(3, 0, 0)
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,8 @@ class CommitQueue:
         self._rows, self._writes = [], []
         try:
             yield rows, writes
-        except Exception:
+        # Not when cancelled, since the commit then goes on in its thread.
+        except (Exception, KeyboardInterrupt):
             self._rows, self._writes = rows + self._rows, writes + self._writes
             raise
         for write in writes:
