@@ -1,4 +1,5 @@
 import asyncio
+import gc
 
 import pytest
 
@@ -68,6 +69,8 @@ def test_an_interrupt_in_the_middle_of_a_commit_leaves_no_gap_in_a_log(short, cl
     monkeypatch.setattr(commit_queue, "insert_events", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         asyncio.run(studytui.run_async(short, bot="random", n=3))
+    # asyncio logs the interrupted task when it is collected, which must not be in another test.
+    gc.collect()
     assert "0 differing" in cli("verify").out
     assert studytui.run(short, bot="random", n=3) == studytui.RunResult(3, 0, 0)
 
