@@ -156,11 +156,10 @@ def test_an_upgrade_tells_whom_a_twin_matches_only_where_that_is_certain(cli, pe
     in_chain = [record_person(DB, chain, name) for name in ("P3", "P4")]
     assert cli("run", "chain.toml", "--bot", "random", "--match", "human").status == 0
 
-    step = resources.files("studytui.store") / "schema" / "003_twins.sql"
+    script = (resources.files("studytui.store") / "schema" / "003_format_3.sql").read_text("utf-8")
+    step = script[script.index("CREATE TABLE twins") : script.index("CREATE TABLE history")]
     with closing(sqlite3.connect(DB)) as db:
-        db.executescript(
-            f"DROP TABLE twins; DROP INDEX personas_by_text; {step.read_text('utf-8')}"
-        )
+        db.executescript(f"DROP TABLE twins; DROP INDEX personas_by_text; {step}")
     assert (matched(), matched("greedy")) == ([first, *in_chain], [None])
     assert cli("run", "short.toml", "--bot", "greedy", "--match", "human").status == 0
     assert matched("greedy") == [first, second]
