@@ -9,7 +9,7 @@ from tests.app_driver import first_answer, go_on_to, keys_for, visiting
 from tests.helpers import read_csv, write_protocol
 from tests.lab_helpers import DEMOGRAPHICS, LAB, SHORT, write_study
 
-ONE_PLACE = 'protocols = ["secret-a"]'
+ONE_PLACE = 'protocols = ["secret-a"]\nn = 1'
 
 
 async def answer(person, *keys):

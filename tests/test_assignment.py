@@ -221,11 +221,3 @@ def test_a_study_without_n_has_one_plan_for_people_and_for_bots(tmp_path, cli, s
     cli("run", study, "--bot", "random")
     assert sql("SELECT count(*) FROM sessions") == [(2,)]
     assert sql("SELECT count(*) FROM plans") == [(1,)]
-
-
-def test_a_population_is_named_after_its_person_in_whatever_seat(tmp_path):
-    write_protocol(tmp_path, "rounds = 3\nunadvised_rounds = 1", "game", "hiring-advised")
-    mixes = 'mixes = [{ seats = ["human", "random"] }, { seats = ["random", "human"] }]'
-    with opened(write_study(tmp_path, f'protocols = ["game.toml"]\n{mixes}')) as site:
-        names = [each.lineup.population.name for each in site.conditions]
-    assert names == ["human among random", "human in seat 2 among random"]

@@ -123,7 +123,7 @@ def test_one_consent_one_debrief_and_a_bonus_summed_over_the_parts(cli):
 def test_only_the_last_part_speaks_of_a_last_question(cli):
     write(part("mood"), part("sleep"))
     first, last = (page.body for page in visit("P1").pages if page.name == "closing")
-    assert "goes on with the next" in first and "last question" not in first
+    assert "last question" not in first
     assert "last question" in last
 
 

@@ -90,12 +90,13 @@ def test_the_guides_first_task_is_short_and_keeps_every_promise(write):
     check_protocol(write("lending.py", LENDING))
 
 
-def test_each_value_is_filed_under_whoever_gave_it(ok, play, server):
+def test_each_value_is_filed_under_whoever_gave_it(ok, cli, play, server):
     server.behaviour = lambda _: completion("Answer: 3")
     person = play("lending.py --model m --id A", send=4)
     assert "You end with 9 points." in [page.text() for page in person.pages]
     play("lending.py --model m --id B --seat 2", give_back=7)
-    ok("run lending.py --model m --match human")
+    for people in ("human among m (direct)", "human in seat 2 among m (direct)"):
+        assert cli("run", "lending.py", "--model", "m", "--match", people).status == 0
     ok("export")
     rows = [r for r in read_export("lending/records") if r["population"].startswith("human")]
     assert {(r["kind"], r["seat_name"], r["sent"], r["returned"]) for r in rows} == {

@@ -29,7 +29,7 @@ from studytui.store.recorder import (
     with_label,
 )
 from studytui.store.sessions import Place, SessionRow
-from studytui.study.players import PEOPLE, Lineup, with_occupants
+from studytui.study.players import AMONG, PEOPLE, Lineup, with_occupants
 
 HOLD = timedelta(minutes=30)
 """How long a drop-out's place is kept for them."""
@@ -75,8 +75,9 @@ def seat_person(
         )
     if options.seat and not (options.lineup.name or paradigm_of(protocol).seats_are_alike):
         # People in different roles are never one population.
-        named = replace(options.lineup, name=options.lineup.name_in_seat(options.seat))
-        options = replace(options, lineup=named)
+        name = options.lineup.population.name
+        name = name.replace(AMONG, f" in seat {options.seat + 1}{AMONG}", 1)
+        options = replace(options, lineup=replace(options.lineup, name=name))
     with store.writing():
         if recruitment_id is None:
             stopped = visits.last_to_stop_without_id(recorder, protocol.name)

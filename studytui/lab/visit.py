@@ -133,7 +133,7 @@ def _part(terms: Lab, part: VisitPart, has_lobby: bool, is_last: bool) -> VisitS
                 # A task's last words would otherwise pass for the end of the visit.
                 notice = terms.words.part_done.format()
                 if page.body == LAST_QUESTION:
-                    page, notice = page.model_copy(update={"body": notice}), ""
+                    page = page.model_copy(update={"body": ""})
             yield Ask(page, "closing", part.key, notice)
     return part.outcome
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
@@ -101,19 +100,10 @@ class Lineup:
         names = [part.name if n == 1 else f"{n} x {part.name}" for part, n in counted[:-1]]
         joiner = AMONG if self.across == "seats" else " then "
         name = ", ".join(names) + joiner + parts[-1].name
-        if self.across == "seats" and self.lead:
-            name = self.name_in_seat(self.lead)
         settings = [part.settings | {"count": n} for part, n in counted[:-1]]
         return Population(
             self.name or name, "mixed", {self.across: [*settings, parts[-1].settings]}
         )
-
-    def name_in_seat(self, seat: int) -> str:
-        """For a population whose sessions are about a later seat than the first."""
-        *others, lead = self._in_order(self.lead + 1)
-        others += self._in_order(sum(each.count for each in self.players))[self.lead + 1 :]
-        names = (each.as_population().name for each, _ in groupby(others))
-        return f"{lead.as_population().name} in seat {seat + 1}{AMONG}{', '.join(names)}"
 
     def with_partner(self, bot: str | None) -> "Lineup":
         """A lone player among bots. A mix has its partners already."""
