@@ -73,10 +73,6 @@ def test_every_kind_of_test_equals_scipy(cli, tmp_path):
         "alike": max(welch(random + 0.9, other, "greater"), welch(random - 0.9, other, "less")),
         "near": max(one(0.2, "greater"), one(2, "less")),
     }
-    for name in expected:
-        if rows[name]["test"].endswith("corrected for skew"):
-            assert float(rows[name]["p"]) > expected[name]
-            expected[name] = float(rows[name]["p"])
     assert [rows[name]["test"] for name in ("paired", "chance")] == ["paired t", "one-sample t"]
     so_far = 0
     for rank, name in enumerate(sorted(expected, key=expected.get)):

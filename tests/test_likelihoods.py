@@ -35,6 +35,7 @@ def played(cli, tmp_path):
     assert cli("run", "short.toml", "--bot", "greedy", "-n", 6).status == 0
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_random_bot_scores_ln_4_on_hiring_by_person_and_by_round(cli, played):
     score(cli, "random")
     for name, count in (("", 1), ("_by_person", 6), ("_by_round", 12)):
