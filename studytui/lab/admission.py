@@ -41,7 +41,6 @@ from studytui.store.lobby import (
 from studytui.store.owner_lock import OwnerLock
 from studytui.store.people import find_person, pseudonym
 from studytui.store.places import is_full, is_still_open, release_drop_outs
-from studytui.store.played import settings_of_population
 from studytui.store.preparing import check_preparation
 from studytui.store.recorder import LiveSession, Recorder, SessionBusyError
 from studytui.store.sessions import SessionRow, condition_of, read_session
@@ -149,13 +148,9 @@ class OpenStudy:
         substitutes = [Lineup((lobby.substitute,))] if lobby and lobby.substitute else []
         return [*(condition.lineup for condition in self.conditions), *substitutes]
 
-    def lineup_of(self, session: SessionRow, store: Store) -> Lineup:
-        """One with the players that it began with, whatever their population is called now."""
-        settings = settings_of_population(store, session.population)
+    def lineup_named(self, population: str) -> Lineup:
         lineups = (condition.lineup for condition in self.conditions)
-        alike = [each for each in lineups if each.population.settings == settings]
-        named = (each for each in alike if each.population.name == session.population)
-        return next(named, alike[0] if alike else PEOPLE)
+        return next((each for each in lineups if each.population.name == population), PEOPLE)
 
     def visit_of(self, recruitment_id: str) -> Visit | None:
         return visits.find_visit(self.store, self.lab.name, recruitment_id, self.role)
@@ -268,7 +263,7 @@ class OpenStudy:
                 raise SessionBusyError
             if session.status != UNFINISHED and not self._can_take_back(store, session):
                 return None
-            lineup = self.lineup_of(session, store)
+            lineup = self.lineup_named(session.population)
             return resume_among(recorder, session, lineup, self.interface)
 
     def _place_at_once(self, recorder: Recorder, part: str) -> OpenPlace | None:

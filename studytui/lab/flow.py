@@ -305,7 +305,7 @@ class VisitFlow:
         if session:
             await prepare(self._front_end, session)
         if can_go_on and seats and row.status != ORPHANED:
-            lineup = study.lineup_of(row, store)
+            lineup = study.lineup_named(row.population)
             async with present(self._recorder, visit, part):
                 with self._station.game(row.id, lineup, study.lab.lobby) as game:
                     seat = Seat(game, part.seat, self._front_end, read_before, terms.words)
