@@ -68,7 +68,9 @@ class CtrlC:
         if self._farewell_due:
             self._farewell_due = False
             how = "go on" if set(sys.argv[1:2]) & set(_RESUMING) else "start again"
-            _say(f"Stopped. Nothing is lost: run the same command to {how}.\n")
+            # A press can come just after a progress bar hid the cursor, before it can tidy up.
+            cursor = _SHOW_CURSOR if os.isatty(2) else ""
+            _say(f"{cursor}Stopped. Nothing is lost: run the same command to {how}.\n")
 
     def _pressed(self, *_: object) -> None:
         if self._stopping_since is None:
