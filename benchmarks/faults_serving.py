@@ -50,6 +50,10 @@ class Person:
                 await tab.open(link.with_query(id=self._name))
             while True:
                 self.seen |= outcomes_in(tab.page.text)
+                if tab.page.status == 500:
+                    # Its form sends the answer again, which a person would not do without end.
+                    broken.set()
+                    return
                 if tab.page.asks:
                     pick = 1 if "Do you agree" in tab.page.text else self._rng.randint(1, 4)
                     self._unanswered = tab.page.filled(pick, f"note-{self._rng.getrandbits(40)}")
@@ -58,8 +62,6 @@ class Person:
                     await asyncio.sleep(0.1)
                     await tab.open()
                 else:
-                    if tab.page.status == 500:
-                        broken.set()
                     return
 
     async def _send(self) -> None:
