@@ -29,7 +29,7 @@ NUMBER = 2
 MESSAGE = "Some words"
 SHORT = {"rounds": 2, "unadvised_rounds": 1, "turns": 20, "generations": 2, "games": 2, "pairs": 2}
 ONE_OF_EACH_KIND = [
-    *("hiring", "hiring-advised", "hiring-chain", "ingroup-visible", "acre"),
+    *("hiring", "hiring-advised", "hiring-chain", "ingroup-visible", "acre", "anchoring"),
     *("acronyms", "preferences", "iowa", "survey", "ultimatum", "balloon", "persuasion"),
 ]
 THE_REST = [slow(name) for name in built_in_protocols() if name not in ONE_OF_EACH_KIND]

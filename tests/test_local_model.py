@@ -114,8 +114,7 @@ def test_batches_and_caches_change_no_probability(monkeypatch, tiny, kind, confi
     from studytui.agents.local_model import LocalModel
     from studytui.agents.networks import BatchedNetwork, Query
 
-    for module in ("cached_network", "batched_network"):
-        monkeypatch.setattr(f"studytui.agents.{module}.TOKENS_AT_ONCE", 7)
+    monkeypatch.setattr("studytui.agents.networks.TOKENS_AT_ONCE", 7)
     monkeypatch.setattr("studytui.agents.networks.SPARE_TOKENS", 3)
     plain, rng = small_network(kind, **config), Random(1)
     weights = replace(load_weights(tiny), network=small_network(kind, **config))

@@ -48,7 +48,7 @@ class QuestionField(VerticalGroup):
         self.question, self.words = question, words
         self.in_form, self.label_width = in_form, label_width
         self.problem = ""
-        self._label, self._note = Words(), Words(classes="note")
+        self._label, self._note = Words(classes="question"), Words(classes="note")
         self._label.styles.width = label_width or None
         self.set_up()
 
