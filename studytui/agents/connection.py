@@ -1,7 +1,8 @@
 """Posts requests through the `openai` or the `anthropic` package.
 
 Posts are raw, on aiohttp and with the package's retries off. Its typed calls take twice the
-processor time, and hide the odd replies that `server_errors` reads.
+processor time, and hide the odd replies that `server_errors` reads. It builds the request for an
+address once, with its own headers, and its HTTP client sends each later body in a copy of that.
 """
 
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ MAX_BODY_BYTES = 50_000_000
 """20 log-probabilities for each of 20,000 tokens come to about 30 MB."""
 HEADERS_READ = ("retry-after", "retry-after-ms", "location")
 TELEMETRY = "X-Stainless-"
-"""These headers describe the user's computer, and take time on every request."""
+"""These headers describe the user's computer."""
 PUBLIC_HEADERS = {
     *("host", "connection", "user-agent", "anthropic-version"),
     *("accept", "accept-encoding", "content-type", "content-length"),
@@ -67,43 +68,32 @@ class Connection:
         self._redactor = KeyRedactor(access.secrets)
         hooks = {"request": [self._hold_back_secrets], "response": [_raise_for_status]}
         try:
-            http = package.DefaultAioHttpClient(
+            self._http: httpx2.AsyncClient = package.DefaultAioHttpClient(
                 verify=certificates.result(), follow_redirects=False, event_hooks=hooks
             )
         except OSError as error:
             raise StudyError(
                 f"The certificates cannot be read ({error}).", "Check SSL_CERT_FILE, or unset it."
             ) from error
-        # It would merge these into each request's own, which takes time and changes nothing.
-        for name in ("Accept", "Connection", "User-Agent"):
-            del http.headers[name]
         self._client: AsyncOpenAI = getattr(package, CLIENTS[package_name])(
             # Local servers need no key. With none, the package would look for one by itself.
             api_key=access.key or "none",
             base_url=server,
-            http_client=http,
+            http_client=self._http,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
         )
         unsent = [name for name in self._client.default_headers if name.startswith(TELEMETRY)]
         unsent += [TELEMETRY + name for name in ("Retry-Count", "Read-Timeout", "Timeout")]
-        # For every request, the package would copy each default and draw a key that it never sends.
-        self._options: Any = {
-            "headers": dict.fromkeys(unsent, package.omit),
-            "params": {},
-            "idempotency_key": "",
-            "post_parser": package.NOT_GIVEN,
-            "security": {"bearer_auth": True},
-            "max_retries": 0,
-            "timeout": httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
-        }
+        self._options: Any = {"headers": dict.fromkeys(unsent, package.omit)}
+        self._built: dict[str, httpx2.Request] = {}
         self._errors = (package.APIError, httpx2.HTTPError, httpx2.InvalidURL, aiohttp.ClientError)
 
     async def post(self, url: str, body: bytes) -> HttpResponse | ServerError:
         """The server's response, whatever its status, or why none came. Neither holds the key."""
-        for _ in range(MOST_REDIRECTS):
+        for redirects in range(MOST_REDIRECTS):
             try:
-                response = await self._client.post(
-                    url, content=body, cast_to=httpx2.Response, stream=True, options=self._options
-                )
+                response = await self._send(url, body, is_lasting=not redirects)
                 return self._without_key(response, await _content_of(response))
             except (*self._errors, _StatusError, _EndlessError) as error:
                 causes = list(_causes(error))
@@ -119,6 +109,21 @@ class Connection:
             except (httpx2.InvalidURL, ValueError):
                 return self._without_key(failed.response, failed.content)
         return ServerError("moved", "its redirects never end")
+
+    async def _send(self, url: str, body: bytes, *, is_lasting: bool) -> httpx2.Response:
+        if built := self._built.get(url):
+            # To build the same headers again would take a sixth of a run's processor time.
+            request = httpx2.Request(
+                "POST", built.url, headers=built.headers, content=body, extensions=built.extensions
+            )
+            request.headers["Content-Length"] = str(len(body))
+            return await self._http.send(request, stream=True)
+        response = await self._client.post(
+            url, content=body, cast_to=httpx2.Response, stream=True, options=self._options
+        )
+        if is_lasting:
+            self._built[url] = response.request
+        return response
 
     async def close(self) -> None:
         await self._client.close()
