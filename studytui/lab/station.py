@@ -66,7 +66,7 @@ async def open_station(
     clients = checked_clients(lineups)
     models = ModelWatch(clients, notify)
     try:
-        async with recording(store, serves_people=True) as recorder:
+        async with recording(store) as recorder:
             yield Station(store, recorder, clients, models)
     finally:
         await models.close()

@@ -32,7 +32,6 @@ from studytui.store.recorder import (
     Recorder,
     SessionBusyError,
     discard_if_untouched,
-    recording,
     register_population,
     register_protocol,
 )
@@ -129,7 +128,7 @@ class Runner:
 
     async def run(self) -> None:
         try:
-            async with recording(self.store, serves_people=False) as self.recorder:
+            with Recorder(self.store) as self.recorder:
                 if self.watch:
                     for each in self._plan_runners:
                         await each.run()
@@ -309,15 +308,14 @@ class _PlanRunner:
 
     async def _complete(self, job: SessionJob, earlier: Sequence[str]) -> str | None:
         """The ID of the place's completed session, which is played now if need be."""
-        recorder = self._runner.recorder
-        found = await recorder.write(partial(self._look_up, recorder, job))
+        found = await self._runner.recorder.write(partial(self._look_up, job))
         if not isinstance(found, LiveSession):
             return found
         return found.id if await self._play(job, found, earlier) else None
 
-    def _look_up(self, recorder: Recorder, job: SessionJob) -> LiveSession | str | None:
+    def _look_up(self, job: SessionJob) -> LiveSession | str | None:
         """The session to play, or the ID of a completed one. None if there is to be neither."""
-        store = recorder.store
+        store = self._store
         latest = latest_attempt(store, job.stored.hash, job.cell.population, job.place)
         if latest:
             _claim(store, latest.session, job)
@@ -333,11 +331,12 @@ class _PlanRunner:
         elif latest and latest.status != UNFINISHED and not self._runner.retry_failed:
             self.progress.failures["in an earlier run"] += 1
         else:
-            return self._open(recorder, job, latest)
+            return self._open(job, latest)
         return None
 
-    def _open(self, recorder: Recorder, job: SessionJob, latest: Attempt | None) -> LiveSession:
-        store, lineup, population = recorder.store, job.cell.lineup, job.cell.lineup.population
+    def _open(self, job: SessionJob, latest: Attempt | None) -> LiveSession:
+        recorder = self._runner.recorder
+        store, lineup, population = self._store, job.cell.lineup, job.cell.lineup.population
         interface = "watch" if self._runner.watch else "headless"
         self._viewer_quit.raise_if_stopped()
         self._runner.clients.raise_if_stopped(lineup, job.stored.protocol)
@@ -413,9 +412,8 @@ class _PlanRunner:
             if (cell.lineup.models or session.preparation) and not isinstance(error, StoreError):
                 prepares = paradigm_of(cell.protocol).preparer(cell.protocol)
                 first_work = Prepared.type if prepares else Call.type
-                recorder = self._runner.recorder
-                discard = partial(discard_if_untouched, recorder.store, session.id, first_work)
-                await recorder.write(discard)
+                discard = partial(discard_if_untouched, self._store, session.id, first_work)
+                await self._runner.recorder.write(discard)
             raise
         finally:
             del self.progress.live[session.id]

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from math import inf
 from typing import Any, TypeVar
 
 from studytui.core.events import Entry
-from studytui.store.database import LOCK_WAIT_S, DatabaseLockedError, Store
+from studytui.store.database import DatabaseLockedError, Store
 from studytui.store.event_log import EventRow, event_rows, insert_events
 
 T = TypeVar("T")
@@ -18,6 +17,10 @@ T = TypeVar("T")
 LEAVING_WAIT_S = 1.0
 """For the write lock, when the person who waited for a commit has quit."""
 LONGEST_LOCK_PAUSE_S = 0.02
+GATHERING_TURNS = 16
+"""Of the event loop, in which more sessions can join a commit."""
+BUSY_SHARE = 0.7
+"""Of the time. A process that computes for less is waiting for a model, and gathering delays it."""
 
 
 @dataclass(slots=True)
@@ -37,22 +40,24 @@ class _Write:
 
 
 class CommitQueue:
-    """After a fault, events stay queued, so that no later write leaves a gap in a log."""
+    """After a fault, events stay queued, so that no later write leaves a gap in a log.
+
+    It blocks the event loop, which is quickest when nobody is looking at a page. With a thread,
+    sessions fall into step, and then queue behind one another at every reply.
+    """
 
     def __init__(self, store: Store) -> None:
-        self._serves_people = False
-        """Then a commit waits for the write lock for as long as a person waits for the commit."""
         self._store = store
         self._rows: list[EventRow] = []
         self._writes: list[_Write] = []
         self._thread: ThreadPoolExecutor | None = None
         self._writing: asyncio.Task[None] | None = None
         self._is_behind = False
+        self._began, self._cpu_before = time.monotonic(), time.process_time()
 
-    def start_thread(self, *, serves_people: bool) -> None:
-        """From now on, a slow disk or another writer stops no screen and no other session."""
+    def start_thread(self) -> None:
+        """From now on, a slow disk or another writer stops nobody's screen."""
         self._thread = ThreadPoolExecutor(1, "writer")
-        self._serves_people = serves_people
 
     async def stop_thread(self) -> None:
         assert self._thread
@@ -87,7 +92,7 @@ class CommitQueue:
         """Commit at once. Not while the thread runs."""
         with self._taken() as (rows, writes):
             if rows or any(write.job for write in writes):
-                with self._store.writing(LEAVING_WAIT_S if self._serves_people else None):
+                with self._store.writing(LEAVING_WAIT_S if self._thread else None):
                     self._write(rows, writes)
 
     def _wait_for(self, job: Callable[[], Any] | None) -> asyncio.Future[Any]:
@@ -102,6 +107,9 @@ class CommitQueue:
 
     async def _write_all(self) -> None:
         while self._writes:
+            if not self._thread and self._is_busy():
+                for _ in range(GATHERING_TURNS):
+                    await asyncio.sleep(0)
             try:
                 if self._thread and (self._rows or any(write.job for write in self._writes)):
                     await self._commit_in_thread()
@@ -148,15 +156,14 @@ class CommitQueue:
                 return transaction
             except DatabaseLockedError:
                 waited_s = time.monotonic() - began
-                if waited_s > self._lock_wait_s():
+                is_awaited = any(each.waiter and not each.waiter.done() for each in self._writes)
+                if waited_s > LEAVING_WAIT_S and not is_awaited:
                     raise
             await asyncio.sleep(min(waited_s / 4, LONGEST_LOCK_PAUSE_S))
 
-    def _lock_wait_s(self) -> float:
-        if not self._serves_people:
-            return LOCK_WAIT_S
-        is_awaited = any(each.waiter and not each.waiter.done() for each in self._writes)
-        return inf if is_awaited else LEAVING_WAIT_S
+    def _is_busy(self) -> bool:
+        computing = time.process_time() - self._cpu_before
+        return computing > BUSY_SHARE * (time.monotonic() - self._began)
 
     def _write(self, rows: list[EventRow], writes: list[_Write]) -> None:
         if rows:

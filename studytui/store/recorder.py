@@ -149,13 +149,13 @@ class Recorder:
 
 
 @asynccontextmanager
-async def recording(store: Store, *, serves_people: bool) -> AsyncIterator[Recorder]:
+async def recording(store: Store) -> AsyncIterator[Recorder]:
     """A thread waits for its commits, so use its `store` only in a job of `write`.
 
     That is a second connection. The one given here stays free for reading.
     """
     with Store(store.path, purpose=None) as writing, Recorder(writing) as recorder:
-        recorder.commit_queue.start_thread(serves_people=serves_people)
+        recorder.commit_queue.start_thread()
         try:
             yield recorder
         finally:
