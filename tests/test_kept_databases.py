@@ -170,7 +170,8 @@ async def test_format_2_resumes_its_game_of_two_people(db, sql, tmp_path, cli):
 async def test_format_3_resumes_between_parts_in_a_task_and_in_a_conversation(cli, sql):
     open_kept(cli, 3)
     events = set(sql("SELECT * FROM events"))
-    between, in_a_task = [await take_visit(Path("parts.toml"), f"script-{x}") for x in "cd"]
+    # In this order, or the one who left a task long ago would lose their place to the other.
+    in_a_task, between = [await take_visit(Path("parts.toml"), f"script-{x}") for x in "dc"]
     assert "opening" not in between.names and between.names.count("cup") == 2
     assert in_a_task.names[0] == "cup" and in_a_task.names.count("cup") == 1
     talking = await together(*(take_visit(Path("talk.toml"), f"script-{x}") for x in "hi"))
