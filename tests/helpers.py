@@ -34,7 +34,7 @@ def studytui(*arguments, env=os.environ, **options):
     """Run the real command in a process of its own."""
     return subprocess.run(
         [*STUDYTUI, *map(str, arguments)],
-        stdin=subprocess.DEVNULL,
+        input="",  # Windows takes its null device for a terminal.
         capture_output=True,
         encoding="utf-8",
         env={"PYTHONIOENCODING": "utf-8", **env},

@@ -99,7 +99,9 @@ def test_a_margin_is_a_number_above_zero(short, size):
         studytui.compare(margins={"si": size})
 
 
-def test_python_reads_names_and_warns_as_the_commands_do(short, cli, caplog):
+def test_python_reads_names_and_warns_as_the_commands_do(short, cli, caplog, monkeypatch):
+    # An old Windows console is one column narrower.
+    monkeypatch.setattr("rich.console.detect_legacy_windows", lambda: False)
     for bot in ("Random", "GREEDY"):
         assert studytui.run(short, bot=bot, n=3).completed == 3
     (short.parent / "plan.toml").write_text(
